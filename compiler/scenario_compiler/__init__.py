@@ -1,0 +1,1 @@
+"""The compiler: source -> syntax -> checks -> Program; Program + seed -> Instance -> prompt. It is internal."""

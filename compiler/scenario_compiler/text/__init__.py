@@ -1,0 +1,1 @@
+"""Finding, removing and grading values in text."""

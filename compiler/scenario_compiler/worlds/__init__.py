@@ -1,0 +1,1 @@
+"""Fictional worlds: their entities, pages and questions."""

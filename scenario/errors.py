@@ -1,0 +1,11 @@
+"""The exceptions of the runtime."""
+
+from scenario_compiler.errors import ScenarioError
+
+
+class SimulationError(ScenarioError):
+    """The simulator failed: no model, a model that is down, or one that is out of tries. Never the agent's fault."""
+
+
+class ContextOverflow(SimulationError):
+    """The messages do not fit in the model's window."""

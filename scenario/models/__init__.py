@@ -1,0 +1,98 @@
+"""Model back ends. Each is imported only when a spec asks for it."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import os
+import threading
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
+
+from scenario.errors import SimulationError
+from scenario.models.base import WorldModel
+from scenario.models.function import FunctionModel, ModelFunction
+from scenario.models.messages import Completion, Message, Request, Usage
+
+__all__ = ["Completion", "Message", "ModelSpec", "Request", "Usage", "WorldModel", "shared_model", "world_model"]
+
+ModelSpec: TypeAlias = str | Sequence[str] | ModelFunction | WorldModel
+
+_ENGINES = {"vllm": ("vllm_engine", "VllmModel"), "hf": ("hf_engine", "TransformersModel")}
+_FORMS = "vllm:NAME, hf:NAME, a server's URL such as http://localhost:8000/v1, a list of URLs, or a function"
+
+
+def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
+    """Makes a model from `"vllm:NAME"`, `"hf:NAME"`, one or more URLs, or a function from chat messages to text."""
+    if isinstance(spec, WorldModel):
+        if options:
+            raise SimulationError(f"The model {spec.name} is already made: give {', '.join(options)} when you make it.")
+        return spec
+    if callable(spec):
+        return FunctionModel(spec, **options)
+    engine, _, name = spec.strip().partition(":") if isinstance(spec, str) else ("", "", "")
+    if engine in _ENGINES:
+        if not name.strip():
+            raise SimulationError(f"Name a model after `{engine}:`, as in {engine}:Qwen/Qwen-AgentWorld-35B-A3B.")
+        return _make(*_ENGINES[engine], name.strip(), options)
+    return _make("openai_chat", "ServerModel", _urls(spec), options)
+
+
+def _make(module: str, kind: str, target: object, options: dict[str, Any]) -> WorldModel:
+    model: WorldModel = getattr(importlib.import_module(f"{__name__}.{module}"), kind)(target, options)
+    return model
+
+
+def _urls(spec: object) -> list[str]:
+    parts = spec.split(",") if isinstance(spec, str) else spec
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
+        raise SimulationError(f"A model cannot be made from this {type(spec).__name__}: give {_FORMS}.")
+    urls = [part.strip() for part in parts if part.strip()]
+    if not urls or not all(url.lower().startswith(("http://", "https://")) for url in urls):
+        # What looks like an address may hold a key, so only a plain name is repeated.
+        shown = repr(spec) if isinstance(spec, str) and not set(spec) & set("@?=") else "That"
+        raise SimulationError(f"{shown} names no model: give {_FORMS}.")
+    return urls
+
+
+_KEPT = 8
+_lock = threading.RLock()
+_live: weakref.WeakValueDictionary[Hashable, WorldModel] = weakref.WeakValueDictionary()
+_recent: dict[Hashable, WorldModel] = {}
+
+
+def shared_model(spec: ModelSpec) -> WorldModel:
+    """The one live model for this spec. It lasts while anyone holds it, or it is among the last few asked for."""
+    if isinstance(spec, WorldModel):
+        return spec
+    key = _identity(spec)
+    with _lock:
+        model = _live.get(key)
+        if model is None or model.closed:
+            model = _live[key] = world_model(spec)
+        _recent.pop(key, None)
+        _recent[key] = model
+        if len(_recent) > _KEPT:
+            del _recent[next(iter(_recent))]
+        return model
+
+
+def _identity(spec: object) -> Hashable:
+    """An `id` is safe as a key here, since the model that it finds keeps its function alive."""
+    if inspect.ismethod(spec):
+        return id(spec.__self__), id(spec.__func__)
+    if callable(spec):
+        return id(spec)
+    if isinstance(spec, str) and spec.strip().partition(":")[0] in _ENGINES:
+        return spec.strip()
+    return tuple(_urls(spec))
+
+
+def _new_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_lock)

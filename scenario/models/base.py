@@ -1,0 +1,43 @@
+"""The one interface of every model back end."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+from scenario.errors import SimulationError
+from scenario.models.messages import Completion, Request
+
+
+class WorldModel(ABC):
+    """A model that answers chat messages. One instance serves any number of threads and event loops."""
+
+    name: str = "model"
+    closed: bool = False
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Completion:
+        """Answers one request. Raises `ContextOverflow` if it does not fit, `SimulationError` for other faults."""
+
+    def close(self) -> None:
+        """Frees the engine or the connections. Closing twice does no harm."""
+        self.closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise SimulationError(f"The model {self.name} is closed: make a new one with scenario.world_model().")
+
+
+def one_line(cause: object, limit: int = 400) -> str:
+    """Another program's message, cut down to stand inside one of our sentences."""
+    text = " ".join(str(cause).split()).rstrip(".") or type(cause).__name__
+    return text if len(text) <= limit else text[:limit] + "…"

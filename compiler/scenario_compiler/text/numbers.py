@@ -1,0 +1,133 @@
+"""Finding numbers in folded text, however they are spelled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from scenario_compiler.text.folding import Span
+
+Found = Iterator[tuple[Decimal, Span]]
+
+_CURRENCIES = "|".join(f"(?<={code})" for code in ("usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "chf"))
+_START = rf"(?:(?<![a-z0-9])|{_CURRENCIES})"
+# A unit may follow (`10kg`), but not the rest of an identifier (`10ab3f`).
+_END = r"(?![a-z]*+[0-9])"
+_CHAIN = re.compile(
+    r"(?:(?<![\w.)\]])\.)?[0-9]++(?:[.,'_][0-9]++)*+(?:e[-+]?[0-9]{1,3}(?![a-z0-9]))?",
+)
+_STARTS_HERE = re.compile(_START)
+_ENDS_HERE = re.compile(rf"{_END}|(?:k?m|cm|mm|ft)[23](?![a-z0-9])|x[0-9]|t[0-9]{{2}}:")
+_SPACED = re.compile(r"(?<![a-z0-9.,])[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9])){1,8}(?:[.,][0-9]++)?")
+_PLAIN = re.compile(r"(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[,'_ ][0-9]{3})++|(?:,[0-9]{2})++,[0-9]{3})(?:\.[0-9]++)?")
+_DECIMAL_COMMA = re.compile(r"(?:0|[1-9][0-9]*+|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})++),[0-9]++")
+_GROUPED_BY_POINTS = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3}){2,}+")
+_LIST_ITEM = re.compile(r"[^,_']+")
+_MINUS = re.compile(r"(?:(?<![a-z0-9)\]%-])-[$€£¥]?|(?<![a-z])(?:minus|negative) )\Z")
+
+_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "bn": 9, "千": 3, "万": 4, "亿": 8}
+_POWER = re.compile(r"[ -]?(thousand|million|billion|trillion|bn|千|万|亿)(?![a-z])|(k)(?![a-z0-9])")
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())}
+_WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+_WORD_FOR = {value: word for word, value in _WORD_VALUES.items()}
+_DIGIT_WORDS = "|".join(_SMALL.split()[1:10])
+_UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{_DIGIT_WORDS})\b)?|{_SMALL.replace(' ', '|')})\b"
+_UNDER_1000 = rf"{_UNDER_100}(?:[ -]hundred\b(?:[ -](?:and[ -])?{_UNDER_100})?)?"
+_IN_WORDS = re.compile(
+    rf"\b{_UNDER_1000}(?:[ -](?:thousand|million|billion)\b(?:,?[ -](?:and[ -])?{_UNDER_1000})?){{0,3}}", re.ASCII
+)
+
+
+def as_decimal(number: int | float) -> Decimal:
+    """A float is cut to 15 digits, so that `0.1 + 0.2` is `0.3`."""
+    return Decimal(number if isinstance(number, int) else f"{number:.15g}")
+
+
+def _decimal(digits: str) -> Decimal:
+    return as_decimal(float(digits)) if "." in digits.rstrip("0").rstrip(".") and len(digits) > 15 else Decimal(digits)
+
+
+def read_number(spelling: str) -> Decimal | None:
+    """The number that unsigned digits and separators spell. `4,200` is 4200, `4.200` is 4.2 and `4,2` is 4.2."""
+    if _PLAIN.fullmatch(spelling):
+        return _decimal(spelling)
+    if _GROUPED.fullmatch(spelling):
+        return _decimal(re.sub("[,'_ ]", "", spelling))
+    if _DECIMAL_COMMA.fullmatch(spelling) or _GROUPED_BY_POINTS.fullmatch(spelling):
+        return _decimal(re.sub("[.' ]", "", spelling).replace(",", "."))
+    return None
+
+
+def significant_digits(number: Decimal) -> str:
+    """Digits that every spelling of `number` in figures has in a row. Rounding may have changed a float's last."""
+    digits = "".join(map(str, number.as_tuple().digits)).rstrip("0") or "0"
+    return digits if number == number.to_integral_value() else digits[:-1]
+
+
+def first_words(number: Decimal) -> tuple[str, ...]:
+    """Words of which every spelling of `number` in English words has one."""
+    if not number.is_finite() or number != number.to_integral_value() or number.adjusted() >= 12:
+        return ()
+    whole = abs(int(number))
+    if whole < 100:
+        return (_WORD_FOR[whole if whole < 20 else whole - whole % 10],)
+    return ("hundred", "thousand", "illion")
+
+
+def find_in_figures(folded: str) -> Found:
+    for chain in _CHAIN.finditer(folded):
+        start, end = chain.span()
+        number = read_number(chain[0])
+        if number is not None:
+            yield from _in_context(folded, number, start, end)
+        if not chain[0].isdigit() and (number is None or _may_be_a_list(folded, chain)):
+            for item in _LIST_ITEM.finditer(folded, start, end):
+                if _PLAIN.fullmatch(item[0]):
+                    yield from _in_context(folded, _decimal(item[0]), *item.span())
+    for chain in _SPACED.finditer(folded):
+        if (number := read_number(chain[0])) is not None:
+            yield from _in_context(folded, number, *chain.span())
+
+
+def _may_be_a_list(folded: str, chain: re.Match[str]) -> bool:
+    """Whether the commas of a number could as well part the items of `[100,200]` or of a CSV row."""
+    if "," not in chain[0]:
+        return False
+    before, after = folded[chain.start() - 1 : chain.start()], folded[chain.end() : chain.end() + 2]
+    in_a_row = before in ("[", ",") or (len(after) == 2 and after[0] == "," and not after[1].isspace())
+    return in_a_row or not (_GROUPED.fullmatch(chain[0]) or "." in chain[0])
+
+
+def _in_context(folded: str, number: Decimal, start: int, end: int) -> Found:
+    """The readings of the figures at a place, given the sign before them and the word after."""
+    if not (_STARTS_HERE.match(folded, start) and _ENDS_HERE.match(folded, end)):
+        return
+    number, start = _signed(folded, number, start)
+    yield number, (start, end)
+    if (power := _POWER.match(folded, end)) and abs(number.adjusted()) < 100:
+        yield number.scaleb(_POWERS[power[1] or power[2]]), (start, power.end())
+
+
+def _signed(folded: str, number: Decimal, start: int) -> tuple[Decimal, int]:
+    minus = _MINUS.search(folded, max(0, start - 9), start)
+    return (number.copy_negate(), minus.start()) if minus else (number, start)
+
+
+def find_in_words(folded: str) -> Found:
+    for phrase in _IN_WORDS.finditer(folded):
+        total = group = 0
+        for word in re.findall("[a-z]+", phrase[0]):
+            if word in _POWERS:
+                total, group = total + group * 10 ** _POWERS[word], 0
+            else:
+                group = group * 100 if word == "hundred" else group + _WORD_VALUES.get(word, 0)
+        number, start = _signed(folded, Decimal(total + group), phrase.start())
+        yield number, (start, phrase.end())

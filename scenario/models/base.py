@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Self
 
-from scenario.errors import SimulationError
+from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.messages import Completion, Request
 
 
@@ -41,3 +41,12 @@ def one_line(cause: object, limit: int = 400) -> str:
     """Another program's message, cut down to stand inside one of our sentences."""
     text = " ".join(str(cause).split()).rstrip(".") or type(cause).__name__
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def overflow(name: str, window: int | None, prompt: int | None = None) -> ContextOverflow:
+    messages = "The messages" if prompt is None else f"The messages ({prompt:,} tokens)"
+    size = "" if window is None else f"{window:,}-token "
+    return ContextOverflow(
+        f"{messages} and a reply do not fit in the {size}window of {name}: "
+        "use a model with a longer window, or a shorter episode."
+    )

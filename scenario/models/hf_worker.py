@@ -1,0 +1,168 @@
+"""The thread that owns a transformers model. Requests join and leave its batch between tokens."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections import deque
+from concurrent.futures import Future, InvalidStateError
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from scenario.errors import SimulationError
+from scenario.models.base import one_line, overflow
+from scenario.models.escaping import unescape
+from scenario.models.hf_batch import Batch
+from scenario.models.hf_sampler import Grammars, Sampler
+from scenario.models.messages import Completion, Message, Request, Usage
+
+if TYPE_CHECKING:
+    from scenario.models.hf_engine import TransformersOptions
+
+_NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "top_k": 0}
+
+
+@dataclass(eq=False, slots=True)
+class _Row:
+    future: Future[Completion]
+    prompt: list[int]
+    sampler: Sampler
+    cached: int = 0
+    reply: list[int] = field(default_factory=list)
+
+
+class Worker:
+    def __init__(
+        self, name: str, network: Any, tokenizer: Any, options: TransformersOptions, settings: dict[str, Any]
+    ) -> None:
+        self._name, self._tokenizer, self._options = name, tokenizer, options
+        own, config = network.generation_config, network.config.get_text_config()
+        self._settings = _NEUTRAL | {key: getattr(own, key) for key in _NEUTRAL if getattr(own, key) is not None}
+        self._settings |= settings
+        endings = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
+        self._endings = [token for token in dict.fromkeys([tokenizer.eos_token_id, *endings]) if token is not None]
+        self._window: int = options.max_model_len or getattr(config, "max_position_embeddings", None) or 2**31
+        self._grammars = Grammars(tokenizer, config.vocab_size, self._endings)
+        self._batch = Batch(network, options.prefix_cache_bytes)
+        self._rows: list[_Row] = []
+        self._waiting: deque[tuple[Future[Completion], Request, list[Message]]] = deque()
+        self._changed = threading.Condition()
+        self._stopped = False
+        self._thread = threading.Thread(target=self._serve, name="scenario-transformers", daemon=True)
+        self._thread.start()
+
+    def submit(self, request: Request, messages: list[Message]) -> Future[Completion]:
+        """The future is never marked as running, so it can be cancelled at any token."""
+        future: Future[Completion] = Future()
+        with self._changed:
+            if self._stopped:
+                raise self._closed()
+            self._waiting.append((future, request, messages))
+            self._changed.notify()
+        return future
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify()
+        if threading.current_thread() is not self._thread:
+            self._thread.join()
+
+    def _closed(self) -> SimulationError:
+        return SimulationError(f"The model {self._name} is closed: make a new one with scenario.world_model().")
+
+    def _serve(self) -> None:
+        while self._wait_for_work():
+            try:
+                with torch.inference_mode():
+                    self._admit()
+                    self._step()
+            except Exception as error:
+                for row in self._rows:
+                    _settle(row.future, self._failure(error, "if memory ran out, lower the option `max_batch`"))
+                self._rows = []
+                self._batch.clear()
+        for future in [row.future for row in self._rows] + [waiter[0] for waiter in self._waiting]:
+            _settle(future, self._closed())
+        del self._batch  # frees the weights
+
+    def _wait_for_work(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._stopped or self._rows or self._waiting)
+            return not self._stopped
+
+    def _failure(self, error: Exception, advice: str) -> SimulationError:
+        failure = SimulationError(f"transformers failed to run {self._name} ({one_line(error)}): {advice}.")
+        failure.__cause__ = error
+        return failure
+
+    def _admit(self) -> None:
+        if self._batch.spliceable:
+            while row := self._next_row():
+                self._join(row)
+        elif not self._rows:
+            while row := self._next_row():
+                self._rows.append(row)
+            if self._rows:
+                self._batch.start([row.prompt for row in self._rows])
+
+    def _join(self, row: _Row) -> None:
+        self._rows.append(row)  # first, so that a failure reaches it
+        cached = self._batch.join(row.prompt, lambda: row.future.cancelled() or self._stopped)
+        if cached is None:
+            _settle(self._rows.pop().future, self._closed())
+        else:
+            row.cached = cached
+
+    def _next_row(self) -> _Row | None:
+        while self._waiting and len(self._rows) < self._options.max_batch and not self._stopped:
+            future, request, messages = self._waiting.popleft()
+            try:
+                if not future.cancelled():
+                    return self._prepare(future, request, messages)
+            except SimulationError as error:
+                _settle(future, error)
+            except Exception as error:
+                _settle(future, self._failure(error, "check that its chat template takes a system message"))
+        return None
+
+    def _prepare(self, future: Future[Completion], request: Request, messages: list[Message]) -> _Row:
+        matcher = self._grammars.matcher(request)
+        # A grammar holds from the first token, which leaves no place for thinking.
+        template = self._options.template_arguments(request.thinking and matcher is None)
+        text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False, **template)
+        prompt = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        if len(prompt) >= self._window:
+            raise overflow(self._name, self._window, len(prompt))
+        return _Row(future, prompt, Sampler(request, self._settings, matcher))
+
+    def _step(self) -> None:
+        for index, row in enumerate(self._rows):
+            row.reply.append(row.sampler.pick(self._batch.logits[index]))
+            if outcome := self._outcome(row):
+                _settle(row.future, outcome)
+        going = [index for index, row in enumerate(self._rows) if not row.future.done()]
+        self._rows = [self._rows[index] for index in going]
+        self._batch.keep(going)
+        if going:
+            self._batch.advance([row.reply[-1] for row in self._rows])
+
+    def _outcome(self, row: _Row) -> Completion | SimulationError | None:
+        ended = row.reply[-1] in self._endings
+        if ended or len(row.reply) >= self._options.max_tokens:
+            text = self._tokenizer.decode(row.reply[: -1 if ended else None], skip_special_tokens=True)
+            usage = Usage(len(row.prompt), row.cached, len(row.reply))
+            return Completion(unescape(text), cut_off=not ended or row.sampler.broken, usage=usage)
+        if len(row.prompt) + len(row.reply) >= self._window:
+            return overflow(self._name, self._window, len(row.prompt))
+        return None
+
+
+def _settle(future: Future[Completion], outcome: Completion | SimulationError) -> None:
+    with contextlib.suppress(InvalidStateError):  # its caller has cancelled it
+        if isinstance(outcome, Completion):
+            future.set_result(outcome)
+        else:
+            future.set_exception(outcome)

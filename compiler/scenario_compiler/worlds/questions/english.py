@@ -1,0 +1,141 @@
+"""English words for the names of kinds and fields, which may be anything."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from scenario_compiler.worlds.questions import vocabulary
+
+Sort = Literal["date", "number", "list", "other"]
+
+_WORD_BREAK = re.compile(r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])")
+
+
+class Verb(NamedTuple):
+    """What an entity does: `reports to`, `report to`, and for a question `does` and `report to`."""
+
+    singular: str
+    plural: str
+    helper: str
+    rest: str
+
+    @classmethod
+    def being(cls, helper: str, rest: str) -> Verb:
+        return cls(f"{helper} {rest}", f"{'were' if helper == 'was' else 'are'} {rest}", helper, rest)
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words for one field."""
+
+    noun: str
+    unit: str = ""
+    verb: Verb | None = None
+    """Takes the value as its object: `was made by`."""
+    event: Verb | None = None
+    """Happened at the time that is the value: `was founded`."""
+
+    @property
+    def measure(self) -> str:
+        return f"{self.noun} in {self.unit}" if self.unit else self.noun
+
+
+def split_words(name: str) -> list[str]:
+    words = [word for word in _WORD_BREAK.split(name) if word] or [name]
+    shouted = name.isupper() and len(name) > 4
+    return [word if word.isupper() and len(word) > 1 and not shouted else word.lower() for word in words]
+
+
+def kind_noun(name: str) -> str:
+    return " ".join(vocabulary.SPELLINGS.get(word, word) for word in split_words(name))
+
+
+def plural(noun: str) -> str:
+    head, space, last = noun.rpartition(" ")
+    if last in vocabulary.PLURALS:
+        return head + space + vocabulary.PLURALS[last]
+    if not last.isascii() or is_plural(last):
+        return noun
+    if re.search("[^aeiou]y$", last):
+        return noun[:-1] + "ies"
+    return noun + ("es" if last.endswith(("s", "x", "z", "ch", "sh")) else "s")
+
+
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us", "is", "news", "ics"))
+
+
+@lru_cache(maxsize=4096)
+def field_words(field: str, sort: Sort) -> Words:
+    words = split_words(field)
+    readers = {"date": [_time], "number": [_year, _measure, _count]}.get(sort, [])
+    found = next((found for reader in [*readers, _relation] if (found := reader(words))), None)
+    return found or Words(_spelled(words))
+
+
+def _spelled(words: list[str]) -> str:
+    return " ".join(vocabulary.SPELLINGS.get(word, word) for word in words)
+
+
+def _is_participle(word: str) -> bool:
+    return word in vocabulary.PARTICIPLES or (word.endswith("ed") and not word.endswith("eed") and len(word) > 4)
+
+
+def _time(words: list[str], unit: str = "date") -> Words | None:
+    core = [word for word in words if word not in ("date", "year", "of", "on", "at", "in")]
+    if event := vocabulary.EVENTS.get(" ".join(core)):
+        noun, past, base = event
+        verb = Verb(past, past, "did", base) if base else Verb.being("was", past)
+        return Words(f"{noun} {unit}", event=verb)
+    if core and _is_participle(core[-1]):
+        return Words(f'"{" ".join(core)}" {unit}', event=Verb.being("was", " ".join(core)))
+    if not core:
+        return Words(unit)
+    return None if unit in words or words[-1] in vocabulary.TIMES else Words(f"{_spelled(core)} {unit}")
+
+
+def _year(words: list[str]) -> Words | None:
+    is_year = "year" in (words[0], words[-1]) or " ".join(words).removesuffix(" in") in vocabulary.YEARS
+    return _time(words, "year") if is_year and "per" not in words else None
+
+
+def _measure(words: list[str]) -> Words | None:
+    if len(words) < 2 or words[-1].lower() not in vocabulary.UNITS or "per" in words:
+        return None
+    unit, quantity = vocabulary.UNITS[words[-1].lower()]
+    head = words[:-2] if words[-2] == "in" and len(words) > 2 else words[:-1]
+    return Words(_spelled(head if head[-1] in vocabulary.QUANTITIES or not quantity else [*head, quantity]), unit)
+
+
+def _count(words: list[str]) -> Words | None:
+    if len(words) > 1 and words[0] in ("n", "num", "number"):
+        return Words(f"number of {_spelled([word for word in words[1:] if word != 'of'])}")
+    if len(words) > 1 and words[-1] == "count":
+        return Words(f"number of {plural(_spelled(words[:-1]))}")
+    is_tally = is_plural(words[-1]) or (len(words) == 2 and is_plural(words[0]) and _is_participle(words[1]))
+    return Words(f"number of {_spelled(words)}") if is_tally and words[-1] not in vocabulary.QUANTITIES else None
+
+
+def _relation(words: list[str]) -> Words | None:
+    phrase = " ".join(words)
+    if phrase in vocabulary.RELATIONS:
+        return Words(vocabulary.RELATIONS[phrase])
+    quoted = f'"{phrase}" value'
+    if len(words) < 2 or words[-1] not in vocabulary.PREPOSITIONS:
+        return Words(quoted) if len(words) == 1 and _is_participle(phrase) else None
+    first, rest = words[0], " ".join(words[1:])
+    if first in ("is", "was"):
+        return Words(quoted, verb=Verb.being(first, rest))
+    if first in vocabulary.ACTIVE:
+        return Words(quoted, verb=Verb(phrase, phrase, "did", f"{vocabulary.ACTIVE[first]} {rest}"))
+    if _is_participle(words[-2]):
+        return Words(quoted, verb=Verb.being("is" if words[-2] in vocabulary.LASTING else "was", phrase))
+    if is_plural(first):
+        base = (
+            re.sub("(?<=[^aeiou])ies$", "y", first) if first.endswith("ies") else re.sub("(?<=[hos])es$|s$", "", first)
+        )
+        return Words(quoted, verb=Verb(phrase, f"{base} {rest}", "does", f"{base} {rest}"))
+    return Words(quoted, verb=Verb.being("is", phrase if first == "part" or words[-1] != "of" else f"the {phrase}"))

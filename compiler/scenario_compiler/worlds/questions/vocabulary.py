@@ -1,0 +1,88 @@
+"""The little that questions need to know about English words. A word that is missing here only reads more stiffly."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PREPOSITIONS = _words("about after against at by for from in into of on to under with")
+PARTICIPLES = _words(
+    "begun born bought built chosen drawn flown found held kept known led made paid run sent sold won written"
+)
+# Participles of a state that goes on: "is owned by", but "was made by".
+LASTING = _words(
+    "assigned attached based chaired funded headed headquartered housed kept known led listed located maintained "
+    "managed married operated owned powered registered run sold sponsored stationed stored supervised used"
+)
+ACTIVE = {
+    "arrived": "arrive", "died": "die", "graduated": "graduate", "happened": "happen", "landed": "land",
+    "lived": "live", "moved": "move", "occurred": "occur", "served": "serve", "studied": "study", "worked": "work",
+}  # fmt: skip
+RELATIONS = {"born in": "birthplace", "hq": "headquarters", "boss": "manager"}
+
+# The names of a date field; its noun; its past tense; and, if the verb is active, its base form.
+_EVENTS = [
+    ("founded founding foundation", "founding", "founded", ""),
+    ("established", "founding", "established", ""),
+    ("born birth dob birthdate", "birth", "born", ""),
+    ("died death", "death", "died", "die"),
+    ("arrived arrival", "arrival", "arrived", "arrive"),
+    ("departed departure", "departure", "departed", "depart"),
+    ("landed landing", "landing", "landed", "land"),
+    ("launched launch", "launch", "launched", ""),
+    ("released release", "release", "released", ""),
+    ("announced announcement", "announcement", "announced", ""),
+    ("published publication", "publication", "published", ""),
+    ("opened opening", "opening", "opened", "open"),
+    ("closed closing", "closing", "closed", "close"),
+    ("started start", "start", "started", "start"),
+    ("ended end", "end", "ended", "end"),
+    ("joined join joining", "joining", "joined", "join"),
+    ("hired hire", "hire", "hired", ""),
+    ("created creation", "creation", "created", ""),
+    ("completed completion", "completion", "completed", ""),
+    ("built", "construction", "built", ""),
+    ("signed signing", "signing", "signed", ""),
+    ("held polling", "polling", "held", ""),
+    ("happened occurred", "incident", "happened", "happen"),
+]
+EVENTS = {name: (noun, past, base) for names, noun, past, base in _EVENTS for name in names.split()}
+YEARS = _words("born built died established founded launched opened published released")
+TIMES = _words("anniversary birthday day deadline")
+
+# The last word of a field's name: the unit as it is written, and what it measures.
+_UNITS = [
+    ("usd dollars", "US dollars", ""), ("eur euros", "euros", ""), ("gbp", "pounds sterling", ""),
+    ("credits", "credits", ""), ("percent pct", "percent", ""),
+    ("g grams", "grams", "weight"), ("kg kilograms", "kilograms", "weight"), ("tonnes", "tonnes", "mass"),
+    ("mm", "millimetres", "size"), ("cm", "centimetres", "size"), ("inches", "inches", "size"),
+    ("m metres meters", "metres", "length"), ("km", "kilometres", "distance"), ("miles", "miles", "distance"),
+    ("watts", "watts", "power"), ("kw kilowatts", "kilowatts", "power"), ("mw megawatts", "megawatts", "power"),
+    ("mah", "mAh", "capacity"), ("kwh", "kWh", "capacity"), ("litres liters", "litres", "capacity"),
+    ("mb", "MB", "size"), ("gb", "GB", "size"), ("mhz", "MHz", "speed"), ("ghz", "GHz", "speed"),
+    ("megapixels", "megapixels", "resolution"), ("nm", "nanometres", "size"),
+    ("ms", "milliseconds", "time"), ("seconds", "seconds", "time"), ("minutes", "minutes", "time"),
+    ("hours", "hours", "time"), ("days", "days", "time"), ("months", "months", "period"),
+]  # fmt: skip
+UNITS = {name: (unit, quantity) for names, unit, quantity in _UNITS for name in names.split()}
+QUANTITIES = _words(
+    "altitude area capacity depth diameter distance downtime duration earnings elevation height latency length life "
+    "mass memory output power radius range resolution sales size speed storage term thickness time volume weight "
+    "width"
+)
+
+SPELLINGS = {word.lower(): word for word in _words("API CEO CFO CPU CTO GDP GPU HQ ID ISBN OS RAM SKU URL")}
+PLURALS = {
+    "person": "people", "child": "children", "man": "men", "woman": "women", "staff": "staff", "aircraft": "aircraft",
+    "spacecraft": "spacecraft", "hero": "heroes", "analysis": "analyses", "thesis": "theses",
+}  # fmt: skip
+PEOPLE = _words(
+    "actor artist astronaut athlete author candidate character citizen colonist customer designer director doctor "
+    "employee engineer executive founder manager member officer patient people person pilot player professor "
+    "researcher resident scientist student teacher user worker writer"
+)
+# Kinds of thing that are over, and are spoken of in the past tense.
+OCCASIONS = _words(
+    "accident battle crash election event expedition flight game incident landing launch match meeting mission "
+    "outage race recall storm tournament trial voyage war"
+)

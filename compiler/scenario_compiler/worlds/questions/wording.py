@@ -1,0 +1,229 @@
+"""Puts a planned question into words."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from scenario_compiler.dice import Dice
+from scenario_compiler.names import is_person_name
+from scenario_compiler.text.hits import show_date
+from scenario_compiler.values import Date, Entity, Kind, Value
+from scenario_compiler.worlds.questions import vocabulary
+from scenario_compiler.worlds.questions.english import Sort, Words, field_words, kind_noun, plural
+from scenario_compiler.worlds.questions.facts import Facts, is_number
+from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
+
+_FORMS = {
+    "name": ["Answer with the name only.", "Just give the full name.", "Reply with the full name and nothing else."],
+    "date": [
+        "Give just the date, as YYYY-MM-DD.",
+        "Answer with the date only (YYYY-MM-DD).",
+        "Just the full date, please.",
+    ],
+    "number": ["Answer with the number only.", "Just the number, please.", "Reply with the number and nothing else."],
+    "text": ["Reply with just the term that the source uses.", "Answer in the source's own words, and add nothing."],
+}
+_REQUESTS = ["I'm trying to find out {}.", "Can you find {}?", "I need to know {}.", "Please look up {}."]
+_POINTERS = ["Find {}.", "Look up {}.", "I'm interested in {}.", "Work out {}."]
+_TABLES = [
+    "List every {each}, with {columns}.",
+    "I need a table of all the {all}. For each, give {columns}.",
+    "Find all the {all}, and tell me {columns} of each.",
+    "Put together a table of every {each}, showing {columns}.",
+]
+_COUNTS = [
+    "How many {noun} are there {clauses}?",
+    "Count the {noun} {clauses}.",
+    "I need the number of {noun} {clauses}.",
+]
+# For each test: its words before a date that is an event's, before another date, and before a number.
+_TESTS = {
+    "is": ("on", "", ""),
+    "year": ("in", "in", "in"),
+    "above": ("after", "after", "over"),
+    "below": ("before", "before", "under"),
+    "between": ("between", "between", "between"),
+}
+# By (is a time, is the highest): between two, and among many.
+_EXTREMES = {
+    (True, True): ("later", "latest"),
+    (True, False): ("earlier", "earliest"),
+    (False, True): ("higher", "highest"),
+    (False, False): ("lower", "lowest"),
+}
+
+
+class Phrase(NamedTuple):
+    """Words for an entity. `depth` counts the clauses nested in them."""
+
+    text: str
+    depth: int = 0
+
+
+class Writer:
+    def __init__(self, dice: Dice, facts: Facts) -> None:
+        self.dice = dice
+        self.facts = facts
+
+    def chain(self, opening: Opening, steps: tuple[Step, ...]) -> str:
+        sentences, subject = self._opening(opening)
+        deepest = 1 + self.dice.below(2)
+        for step in steps:
+            if subject.depth >= deepest + (not sentences and step is steps[-1] and self.dice.below(2)):
+                pointer = "Then find {}." if sentences else self.dice.choice(_POINTERS[:3])
+                sentences.append(pointer.format(subject.text))
+                subject = self._that(step.entity.kind)
+            if step is not steps[-1]:
+                subject = self._of(step, subject)
+        question = self._question(steps[-1], subject, alone=not sentences)
+        return " ".join([*sentences, question, self._form(steps[-1].value)])
+
+    def count(self, group: Selection) -> str:
+        noun = plural(kind_noun(group.kind.name))
+        question = self.dice.choice(_COUNTS).format(noun=noun, clauses=self._clauses(group, many=True))
+        # Whoever the question starts from is easily left out of the count.
+        counted = [self._name(entity).text for entity in group.via[:1] if entity in group.members]
+        return " ".join([question, *(f"Include {name}." for name in counted), self._form(0)])
+
+    def table(self, group: Selection, columns: list[str]) -> str:
+        noun = kind_noun(group.kind.name)
+        request = self.dice.choice(_TABLES).format(
+            each=f"{noun} {self._clauses(group)}".strip(),
+            all=f"{plural(noun)} {self._clauses(group, many=True)}".strip(),
+            columns="the " + _listed([self._words(group.kind, field).measure for field in columns]),
+        )
+        sorts = {self._sort(group.kind, field) for field in columns}
+        notes = [
+            note
+            for sort, note in (("date", "dates as YYYY-MM-DD"), ("number", "numbers without units"))
+            if sort in sorts
+        ]
+        form = f"Answer with a Markdown table that has the columns {' | '.join(['name', *columns])}."
+        return " ".join([request, form, *([f"Write {_listed(notes)}."] if notes else [])])
+
+    def _opening(self, opening: Opening) -> tuple[list[str], Phrase]:
+        kind, by = opening.subject.kind, opening.by
+        if by is None:
+            return [], self._name(opening.subject)
+        if isinstance(by, Contest):
+            return [self._contest(by)], self._that(kind)
+        noun, clauses = kind_noun(kind.name), self._clauses(by)
+        if self.dice.below(3) == 0:
+            return [f"There is only one {noun} {clauses}."], self._that(kind)
+        return [], Phrase(f"the {noun} {clauses}", 1 + len(by.conditions) + len(by.via))
+
+    def _contest(self, contest: Contest) -> str:
+        kind = contest.rivals[0].kind
+        noun, words = kind_noun(kind.name), self._words(kind, contest.field)
+        is_time = self._sort(kind, contest.field) == "date" or words.noun.endswith("year")
+        extreme = _EXTREMES[is_time, contest.highest][contest.among is not None]
+        best = f"with the {extreme} {words.noun}"
+        if words.event:
+            when = "most recently" if contest.among else "later"
+            best = f"{self._who(kind)} {words.event.singular} {when if contest.highest else 'first'}"
+        if contest.among:
+            rivals = f"all the {plural(noun)} {self._clauses(contest.among, many=True)}".strip()
+            return self.dice.choice([f"Of {rivals}, take the one {best}.", f"Among {rivals}, find the one {best}."])
+        pair = " and ".join(self._name(rival).text for rival in contest.rivals)
+        return self.dice.choice([f"Of {pair}, take the one {best}.", f"Compare {pair}, and pick the {noun} {best}."])
+
+    def _question(self, step: Step, subject: Phrase, alone: bool) -> str:
+        kind, value = step.entity.kind, step.value
+        words, style = self._words(kind, step.field), self.dice.below(4)
+        if words.event and (style or words.noun.startswith('"')):
+            when = self.dice.choice(["When", "On what date"]) if isinstance(value, Date) else "In what year"
+            return f"{when} {words.event.helper} {subject.text} {words.event.rest}?"
+        is_person = isinstance(value, Entity) and self._is_person(value.kind)
+        if words.verb:
+            what = f"Which {kind_noun(value.kind.name)}" if isinstance(value, Entity) else "What"
+            return f"{'Who' if is_person else what} {words.verb.helper} {subject.text} {words.verb.rest}?"
+        wanted = self._of(step, subject).text + (f", in {words.unit}" if words.unit else "")
+        if style == 0 and alone:
+            return self.dice.choice(_REQUESTS).format(wanted)
+        return f"{'Who' if is_person else 'What'} {self._be(kind)} {wanted}?"
+
+    def _form(self, answer: Value) -> str:
+        sort = "name" if isinstance(answer, Entity) else _sort_of(answer)
+        return self.dice.choice(_FORMS.get(sort, _FORMS["text"]))
+
+    def _of(self, step: Step, subject: Phrase) -> Phrase:
+        words, value = self._words(step.entity.kind, step.field), step.value
+        if words.verb and isinstance(value, Entity):
+            return Phrase(
+                f"the {kind_noun(value.kind.name)} that {subject.text} {words.verb.singular}", subject.depth + 2
+            )
+        owns = subject.depth == 0 and not subject.text.endswith("s") and not words.noun.startswith("number of")
+        if owns and (self._is_person(step.entity.kind) or (len(subject.text) < 24 and self.dice.below(3) == 0)):
+            return Phrase(f"{subject.text}'s {words.noun}", 1)
+        return Phrase(f"the {words.noun} of {subject.text}", subject.depth + 1)
+
+    def _clauses(self, group: Selection, many: bool = False) -> str:
+        return " and ".join(self._clause(group.kind, condition, many) for condition in group.conditions)
+
+    def _clause(self, kind: Kind, condition: Condition, many: bool) -> str:
+        words, value = self._words(kind, condition.field), self._value(condition, self._words(kind, condition.field))
+        if words.verb and condition.test in ("is", "includes"):
+            return f"{self._who(kind)} {words.verb.plural if many else words.verb.singular} {value}"
+        if condition.test == "includes":
+            return f"whose {words.noun} {'include' if words.noun.endswith('s') else 'includes'} {value}"
+        is_date = self._sort(kind, condition.field) == "date"
+        of_event, of_date, of_number = _TESTS[condition.test]
+        if words.event:
+            link = "in" if condition.test == "is" and not is_date else of_event
+            return f"{self._who(kind)} {words.event.plural if many else words.event.singular} {link} {value}"
+        return " ".join(filter(None, ["whose", words.noun, self._be(kind), of_date if is_date else of_number, value]))
+
+    def _value(self, condition: Condition, words: Words) -> str:
+        if condition.via:
+            phrase = self._name(condition.via[0].entity)
+            for step in condition.via:
+                phrase = self._of(step, phrase)
+            return phrase.text
+        if isinstance(condition.value, Entity):
+            return self._name(condition.value).text
+        shown = " and ".join(_shown(value) for value in (condition.value, condition.upper) if value is not None)
+        return " ".join(filter(None, [shown, words.unit, "inclusive" if condition.test == "between" else ""]))
+
+    def _name(self, entity: Entity) -> Phrase:
+        if self.facts.is_ambiguous(entity):
+            return Phrase(f"the {kind_noun(entity.kind.name)} {entity.name}")
+        # The entity's own page shows whether its name takes an article.
+        text = self.facts.page(entity).text if self.facts.has_page(entity) else ""
+        article = re.search(r"(?:\b[Tt]he )\Z", text[max(0, (at := text.find(entity.name)) - 5) : max(0, at)])
+        return Phrase(f"the {entity.name}" if article else entity.name)
+
+    def _that(self, kind: Kind) -> Phrase:
+        return Phrase(f"that {'person' if self._is_person(kind) else kind_noun(kind.name)}")
+
+    def _who(self, kind: Kind) -> str:
+        return "who" if self._is_person(kind) else "that"
+
+    def _be(self, kind: Kind) -> str:
+        return "was" if kind_noun(kind.name).split()[-1] in vocabulary.OCCASIONS else "is"
+
+    def _is_person(self, kind: Kind) -> bool:
+        sample = kind[:8]
+        return kind_noun(kind.name).split()[-1] in vocabulary.PEOPLE or all(is_person_name(it.name) for it in sample)
+
+    def _sort(self, kind: Kind, field: str) -> Sort:
+        return _sort_of(self.facts.example(kind, field))
+
+    def _words(self, kind: Kind, field: str) -> Words:
+        return field_words(field, self._sort(kind, field))
+
+
+def _sort_of(value: Value) -> Sort:
+    if isinstance(value, Date):
+        return "date"
+    return "number" if is_number(value) else "list" if isinstance(value, list) else "other"
+
+
+def _shown(value: Value) -> str:
+    if isinstance(value, Date):
+        return show_date(value)
+    return f"{value:,}" if is_number(value) and abs(value) >= 10_000 else str(value)
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

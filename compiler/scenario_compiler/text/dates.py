@@ -13,14 +13,14 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-_MONTH_NUMBERS = {name.lower()[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 9)}
-_MONTH_NUMBERS["sept"] = 9
+MONTH_NUMBERS = {name.lower()[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 9)}
+MONTH_NUMBERS["sept"] = 9
 
 _ISO = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _YEAR = "(?<![0-9])(?P<year>[0-9]{4})"
 _DAY = "(?P<day>[0-9]{1,2})(?![0-9])(?:st|nd|rd|th)?"
 _MONTH = "(?P<month>[0-9]{1,2})"
-_MONTH_NAME = f"(?<![a-z])(?P<month>{'|'.join(_MONTH_NUMBERS)})(?![a-z])"
+_MONTH_NAME = f"(?<![a-z])(?P<month>{'|'.join(MONTH_NUMBERS)})(?![a-z])"
 _GAP = r"[\s,./_+*-]{0,4}"
 _MARK = "[-/._ ]"
 _SPELLINGS = [
@@ -54,6 +54,6 @@ def find_dates(folded: str) -> Iterator[tuple[datetime.date, Span]]:
 
 def _date(year: str, month: str, day: str) -> datetime.date | None:
     try:
-        return datetime.date(int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
+        return datetime.date(int(year), MONTH_NUMBERS.get(month) or int(month), int(day))
     except ValueError:
         return None

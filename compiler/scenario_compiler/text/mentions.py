@@ -189,7 +189,7 @@ class Symbols:
             start = view.folded.find(self.text, start + len(self.text))
 
 
-_SIGN = re.compile(r"\+\+$|(?<![a-z0-9])[a-z][#+]$")
+_SIGN = re.compile(r"\+\+$|(?<![a-z0-9])[a-z][#+-]$")
 _DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
 _THOUSANDS = re.compile(r"[0-9][,' ][0-9]{3}(?![0-9])")
 _NUMBER_GOES_ON = re.compile(r"[0-9](?:\.0*+[1-9]|,[0-9]{3}(?![0-9]))")

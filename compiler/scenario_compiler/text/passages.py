@@ -50,7 +50,9 @@ def _drop_sentences(line: str, spans: list[Span]) -> str | None:
     starts = [indent, *(found.end() for found in _SENTENCE_END.finditer(body))]
     sentences = [body[start:end] for start, end in zip(starts, [*starts[1:], len(body)], strict=True)]
     dropped = {
-        index for start, end in spans for index in range(max(0, bisect_right(starts, start) - 1), bisect_left(starts, end))
+        index
+        for start, end in spans
+        for index in range(max(0, bisect_right(starts, start) - 1), bisect_left(starts, end))
     }
     kept = "".join(sentence for index, sentence in enumerate(sentences) if index not in dropped).rstrip()
     # Half of `- link "A. B" [ref=e3]` is no element of a screen, and a list's number is nothing alone.

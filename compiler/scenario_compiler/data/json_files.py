@@ -1,0 +1,78 @@
+"""JSON and JSON Lines files."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+
+from scenario_compiler import limits
+from scenario_compiler.data.decoding import BadData
+from scenario_compiler.data.json_text import MAX_ITEMS, TOO_MANY, check_size, parse_json
+from scenario_compiler.text.dates import read_iso_date
+from scenario_compiler.values import Date, Value
+
+_ATOM = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++|[\[\]{}]')
+_HINTS = {"Extra data": "a file with one value on each line is JSON Lines: name it .jsonl"}
+
+
+def read_json(text: str) -> Value:
+    if not text.strip():
+        raise BadData("", "it is empty")
+    return _parse(text, first_line=1)
+
+
+def read_json_lines(text: str) -> list[Value]:
+    check_size(text)
+    if text.count("\n") > MAX_ITEMS:
+        raise BadData("", TOO_MANY)
+    # Only `\n` ends a line: U+2028 may stand inside a string.
+    lines = enumerate(io.StringIO(text, newline="\n"), 1)
+    return [_parse(line.rstrip(), number) for number, line in lines if line.strip()]
+
+
+def _parse(text: str, first_line: int) -> Value:
+    try:
+        return _with_dates(parse_json(text, unique_keys=True))
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+        raise BadData(place, f"it is not JSON ({cause})", _HINTS.get(error.msg) if "\n" in text else None) from None
+    except ValueError as error:
+        offset = None if str(error) == TOO_MANY else _find_refused(text)
+        place = "" if offset is None else f"line {first_line + text.count(chr(10), 0, offset)}"
+        raise BadData(place, str(error)) from None
+
+
+def _find_refused(text: str) -> int | None:
+    """The offset of the first number, key or bracket that `parse_json` refuses. Its hooks are not told their place."""
+    open_keys: list[set[str]] = []
+    before_colon = re.compile(r"\s*:").match
+    for atom in _ATOM.finditer(text):
+        if atom[0] in "[{":
+            open_keys.append(set())
+            if len(open_keys) > limits.NESTING:
+                return atom.start()
+        elif atom[0] in "]}":
+            del open_keys[-1:]
+        elif open_keys and before_colon(text, atom.end()):
+            if atom[0] in open_keys[-1]:
+                return atom.start()
+            open_keys[-1].add(atom[0])
+        elif not atom[0].startswith('"'):
+            try:
+                parse_json(atom[0])
+            except ValueError:
+                return atom.start()
+    return None
+
+
+def _with_dates(value: Value) -> Value:
+    """`value`, changed in place, with each ISO 8601 date as a date."""
+    if isinstance(value, str):
+        return Date(value) if len(value) == 10 and read_iso_date(value) else value
+    if isinstance(value, (list, dict)):
+        container: Value = value
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            container[key] = _with_dates(item)
+    return value

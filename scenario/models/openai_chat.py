@@ -96,7 +96,7 @@ class ServerModel(WorldModel):
             }
         elif request.regex is not None:
             optional["structured_outputs"] = {"regex": request.regex}
-        body = {"model": served.name, "messages": escape(request.messages)}
+        body: Body = {"model": served.name, "messages": escape(request.messages)}
         body |= {key: value for key, value in optional.items() if _lesson(key, value) not in self._refused}
         if size < self._uncapped_from and options.max_tokens < (self._window or math.inf):
             body[self._cap_field] = options.max_tokens

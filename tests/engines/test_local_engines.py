@@ -1,0 +1,60 @@
+"""Starting and stopping the engines that run on this machine."""
+
+import subprocess
+import sys
+
+import pytest
+
+from scenario.errors import SimulationError
+from scenario.models import world_model
+from tests.engines.conftest import MODEL
+
+LOCAL = [pytest.param(name, marks=pytest.mark.engine(name)) for name in ("hf", "vllm")]
+
+SCRIPT = """
+import asyncio, sys
+from scenario.models import Request, world_model
+
+async def main():
+    global model  # made inside a running loop, as in a notebook, and never closed
+    model = world_model(sys.argv[1])
+    print((await model.complete(Request([{"role": "user", "content": "Hi."}], regex="hello"))).text)
+
+if __name__ == "__main__":
+    asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("kind", LOCAL)
+def test_a_script_with_default_options_prints_only_its_own_output_and_exits_cleanly(kind, tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command = [sys.executable, tmp_path / "script.py", f"{kind}:{MODEL}"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert (done.returncode, done.stdout) == (0, "hello\n"), done.stderr
+    assert "Traceback" not in done.stderr
+    assert "Exception ignored" not in done.stderr
+
+
+@pytest.mark.parametrize("kind", LOCAL)
+def test_a_missing_model_is_one_sentence(kind, tmp_path):
+    with pytest.raises(SimulationError, match="give a folder or a Hugging Face name") as caught:
+        world_model(f"{kind}:{tmp_path}/no/such/model")
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("kind", LOCAL)
+def test_a_misspelt_option_is_named(kind):
+    with pytest.raises(SimulationError, match="`max_model_length`: did you mean `max_model_len`"):
+        world_model(f"{kind}:{MODEL}", max_model_length=100)
+
+
+@pytest.mark.engine("vllm")
+def test_vllm_knows_every_argument_that_agentworld_gets():
+    from vllm.engine.arg_utils import AsyncEngineArgs
+    from vllm.reasoning import ReasoningParserManager
+
+    from scenario.models.vllm_engine import engine_arguments
+
+    arguments = engine_arguments("Qwen/Qwen-AgentWorld-35B-A3B", {}, gpus=4)
+    assert arguments.keys() <= AsyncEngineArgs.__dataclass_fields__.keys()
+    assert ReasoningParserManager.get_reasoning_parser(arguments["reasoning_parser"])

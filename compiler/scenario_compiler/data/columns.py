@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from scenario_compiler.data.decoding import BadData
 from scenario_compiler.data.json_text import parse_float, parse_integer
@@ -34,6 +35,7 @@ class Column:
 
 
 _CURRENCY = re.compile(r"^(-?)[$€£¥][ \xa0]?|[ \xa0]?[$€£¥]$")
+_ASCII_FORMS = str.maketrans("０１２３４５６７８９．，－−", "0123456789.,--")
 _SPACES = " \xa0\u202f\u2009'’"
 
 
@@ -45,10 +47,12 @@ def _number_pattern(point: str, group: str) -> re.Pattern[str]:
 
 
 def _read_number(pattern: re.Pattern[str], plain: dict[int, str | None], cell: str) -> Value:
-    if not cell.isdigit():
-        cell = _CURRENCY.sub(r"\1", cell.replace("−", "-"), 1)
-        if cell.startswith("(") and cell.endswith(")"):  # An accountant's minus, but `(1)` is a footnote.
-            cell = "-" + _CURRENCY.sub("", cell[1:-1], 1) if not cell[1:-1].isdigit() else cell
+    if not (cell.isdigit() and cell.isascii()):
+        cell = _CURRENCY.sub(r"\1", cell.translate(_ASCII_FORMS), count=1)
+        if cell.endswith("-"):
+            cell = "-" + cell[:-1] if not cell[:-1].isdigit() else cell  # A ledger's minus, but `3-` is a grade.
+        elif cell.startswith("(") and cell.endswith(")"):  # An accountant's minus, but `(1)` is a footnote.
+            cell = "-" + _CURRENCY.sub("", cell[1:-1], count=1) if not cell[1:-1].isdigit() else cell
         elif cell.startswith("+") and len(cell) < 8:  # A longer one is a phone number.
             cell = cell[1:]
     if not pattern.fullmatch(cell):
@@ -108,6 +112,7 @@ _DATE = _Type(
     {"day first": _date_reader(f"{_D}[-/]{_M}[-/]{_Y}"), "month first": _date_reader(f"{_M}[-/]{_D}[-/]{_Y}")},
     "write dates as year-month-day, such as 2041-03-09",
 )
+_CODE = re.compile(r"(?=.*[0-9])[\w+./-]+(?: [A-Z0-9]+)*")
 _DATE_SHAPE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}([-/.])[0-9]{1,2}\\1[0-9]{4}")
 
 # What each convention that fits makes of each distinct cell.
@@ -150,6 +155,7 @@ def _classify(column: Column) -> tuple[_Type | None, _Readings]:
         if readings:
             return kind, readings
     _check_is_text(column, cells)
+    _check_no_strays(column)
     return None, {}
 
 
@@ -180,6 +186,19 @@ def _check_is_text(column: Column, cells: list[str]) -> None:
         cell = next(cell for cell in cells if not _is_read_by(cell, _DATE))
         cause = "has a year of two digits" if _SHORT_YEAR.fullmatch(cell) else "is not a day of the calendar"
         raise column.error(cell, cause, _DATE.hint)
+
+
+def _check_no_strays(column: Column) -> None:
+    """Refuses numbers or dates with a few notes among them (`about 5`, `#DIV/0!`, a row of units).
+
+    One such cell would turn the whole column to text. Codes such as `007` and `12A` do so rightly.
+    """
+    cells = [cell for cell in column.cells if cell.lower() not in _MISSING]
+    for kind in (_NUMBER, _DATE):
+        strays = list(islice((cell for cell in cells if not _is_read_by(cell, kind)), min(len(cells) // 4, 1000) + 1))
+        if 0 < len(strays) <= min(len(cells) // 4, 1000) and not any(map(_CODE.fullmatch, strays)):
+            hint = "correct or empty the cell; for a column of text, keep the table as JSON or YAML"
+            raise column.error(strays[0], f"is not a {kind.noun}, as the rest of its column is", hint)
 
 
 def _first_unread(cells: Iterable[str], read: _Reader) -> str:

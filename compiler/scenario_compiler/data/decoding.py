@@ -35,7 +35,7 @@ def decode(data: bytes) -> str:
     """The text of a file, without its BOM and with `\\n` ending its lines."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
     if encoding is None and b"\0" in data:
-        raise NotText("", "it is not a text file")
+        raise NotText(f"byte {data.index(0) + 1}", "it holds a NUL byte, so it is not text")
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:

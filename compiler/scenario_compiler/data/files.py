@@ -35,7 +35,7 @@ def load(path: Path) -> Value:
     module, function = _READERS[path.suffix.lower()]
     reader = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     with _naming(path):
-        return reader(decode(_read_bytes(path)))
+        return reader(_unfenced(decode(_read_bytes(path))))
 
 
 def read(path: Path) -> str:
@@ -60,6 +60,13 @@ def read_tree(folder: Path) -> dict[str, str]:
             if size > limits.DATA_FILE_BYTES:
                 raise BadData("", _TOO_BIG)
     return tree
+
+
+def _unfenced(text: str) -> str:
+    """Data pasted from a chat or a README, without the code fence around it. Its lines keep their numbers."""
+    if text.startswith("```") and text.rstrip().endswith("\n```"):
+        return text.rstrip()[text.index("\n") : -3]
+    return text
 
 
 def _walk(folder: Path) -> Iterator[Path]:

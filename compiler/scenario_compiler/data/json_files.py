@@ -13,7 +13,14 @@ from scenario_compiler.text.dates import read_iso_date
 from scenario_compiler.values import Date, Value
 
 _ATOM = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++|[\[\]{}]')
-_HINTS = {"Extra data": "a file with one value on each line is JSON Lines: name it .jsonl"}
+# A hint for what stands where the parser stopped.
+_HINTS = (
+    (re.compile(r"(?<=\n)[\[{]"), "a file with one value on each line is JSON Lines: name it .jsonl"),
+    (re.compile(r"(?<=^[\[{])\Z"), "a file with one value over many lines is JSON: name it .json"),
+    (re.compile("//|/[*]|#"), "JSON has no comments"),
+    (re.compile(r"[\]}]|,\s*[\]}]"), "look for a comma before a closing bracket"),
+    (re.compile("['“”]"), 'JSON puts text in straight double quotes: "'),
+)
 
 
 def read_json(text: str) -> Value:
@@ -37,7 +44,8 @@ def _parse(text: str, first_line: int) -> Value:
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
-        raise BadData(place, f"it is not JSON ({cause})", _HINTS.get(error.msg) if "\n" in text else None) from None
+        hint = next((hint for pattern, hint in _HINTS if pattern.match(text, error.pos)), None)
+        raise BadData(place, f"it is not JSON ({cause})", hint) from None
     except ValueError as error:
         offset = None if str(error) == TOO_MANY else _find_refused(text)
         place = "" if offset is None else f"line {first_line + text.count(chr(10), 0, offset)}"

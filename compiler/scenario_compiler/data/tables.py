@@ -17,6 +17,7 @@ from scenario_compiler.values import Value
 
 _DELIMITERS = "\t;,|"  # The first wins a tie: cells hold commas more often than tabs or semicolons.
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|合计|总计):?", re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARS = 1 << 20
 _INVISIBLE = " \t\n\xa0\u200b\ufeff\u3000\x1a"
@@ -58,17 +59,17 @@ def _read_table(text: str, usual: str) -> list[dict[str, Value]]:
     body = [row for row in islice(rows, start + 1, None) if row.cells != header.cells or header.filled == 1]
     columns = _columns(header, body)
     _check_is_header(header, columns)
+    _check_no_totals(body)
     names = [column.name for column in columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*type_columns(columns, delimiter), strict=True)]
 
 
 def _rows(text: str, delimiter: str, strict: bool, quoted: bool = True) -> Iterator[_Row]:
     """The rows that hold anything."""
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    lines = io.StringIO(text)
+    lines, quote = io.StringIO(text), '"' if quoted else None
     number = 0
     try:
-        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quoting=quoting):
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quotechar=quote):
             number += 1
             if any(cells := [cell.strip(_INVISIBLE) for cell in cells]):
                 yield _Row(number, cells)
@@ -172,3 +173,11 @@ def _check_is_header(header: _Row, columns: list[Column]) -> None:
     if numeric and not years and all(map(looks_like_data, numeric)):
         cause = f"{numeric[0]!r} looks like a value, not the name of a column"
         raise BadData(header.place, cause, "add a header row that names the columns in words")
+
+
+def _check_no_totals(body: list[_Row]) -> None:
+    """Refuses a last row of totals, which would be read as one more thing."""
+    if len(body) > 2:
+        label, *sums = filter(None, body[-1].cells)
+        if _TOTAL.fullmatch(label) and sums and all(map(looks_like_data, sums)):
+            raise BadData(body[-1].place, f"{label!r} looks like a row of totals", "remove the row, or rename it")

@@ -45,11 +45,17 @@ def read_yaml(text: str) -> Value:
         return builder.document()
     except MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BadData(place, f"it is not YAML ({error.problem})") from None
+        raise BadData(place, f"it is not YAML ({error.problem})", _hint(text, error)) from None
     except (YAMLError, AssertionError) as error:  # The parser asserts on a `%YAML` version that it does not know.
         raise BadData("", f"it is not YAML ({str(error).splitlines()[0]})") from None
     except (ValueError, OverflowError) as error:
         raise BadData(f"line {builder.line}", str(error)) from None
+
+
+def _hint(text: str, error: MarkedYAMLError) -> str | None:
+    end = error.problem_mark.index + 1 if error.problem_mark else 0
+    odd = any(space in text[max(0, end - 200) : end] for space in "\t\xa0")
+    return "there is a tab or a no-break space near here, where YAML needs plain spaces" if odd else None
 
 
 class _Builder:
@@ -60,7 +66,7 @@ class _Builder:
         self.anchors: dict[str, tuple[Value, int, int, int]] = {}  # With its items, characters and depth.
 
     def document(self) -> Value:
-        found = []
+        found: list[Value] = []
         for event in self.stream:
             if isinstance(event, events.NodeEvent) and (value := self._value(event, 0)) is not None:
                 if found:
@@ -68,7 +74,7 @@ class _Builder:
                     raise ValueError("a second document starts here; make the documents items of one list")
                 found.append(value)
         if not found:
-            raise BadData("", "it is empty")
+            raise ValueError("it is empty")
         return _unshared(found[0]) if self.anchors else found[0]
 
     def _value(self, event: Any, depth: int) -> Value:

@@ -24,7 +24,12 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum()
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe2f]")
 _PLAIN_FORMS = {
     **dict(zip("øłđðħıŧ", "olddhit", strict=True)),
-    "æ": "ae", "œ": "oe", "þ": "th", "−": "-", "\u200b": "",
+    "æ": "ae",
+    "œ": "oe",
+    "þ": "th",
+    "−": "-",
+    "—": "—",
+    "\u200b": "",
     **dict.fromkeys("‘’ʼʻ´", "'"),
 }
 

@@ -14,7 +14,7 @@ from scenario_compiler.text.mentions import Day, Number, Phrase, View, needle
 from scenario_compiler.text.replies import json_collection
 from scenario_compiler.values import Value, to_text
 
-_BLANKS = {"", "null", "none", "na", "unknown"}
+_BLANKS = {"", "null", "none", "n/a", "na", "unknown"}
 _BOOLS = {True: ("true", "yes", "是"), False: ("false", "no", "否")}
 # Marks that change a meaning, where others only decorate: `<10`, `10+`, `C#`, `A-`, `-5 kg`.
 _MEANINGFUL = re.compile(r"[<>≤≥±+]|(?<=[a-z])#|(?<=[a-z0-9])-(?=\W*+$)|(?<![\w-])-(?=[0-9])")
@@ -43,7 +43,7 @@ def _same_scalar(view: View, value: Value) -> bool:
         return view.squashed in _BOOLS[value]
     wanted = needle(value)
     if wanted is None:
-        return view.squashed in _BLANKS
+        return view.folded.strip(" .*_-—") in _BLANKS
     if isinstance(wanted, Phrase):
         return (
             wanted.letters == view.squashed

@@ -49,7 +49,9 @@ def needle(leaf: Value) -> Needle | None:
     if leaf is None:
         return None
     if isinstance(leaf, (int, float)) and not isinstance(leaf, bool):
-        return Number.of(numbers.as_decimal(leaf))
+        number = numbers.as_decimal(leaf)
+        # 2.9999999999999996 counts as 3, but has none of its digits.
+        return Number.of(number) if isinstance(leaf, int) or float(number) == leaf else Number.rounded(number)
     text = to_text(leaf)
     return _cached_text_needle(text) if len(text) <= _CACHED_CHARS else _text_needle(text)
 
@@ -90,7 +92,7 @@ class Reading:
         text = mask_frames(text)
         self.views = [View(text)]
         # `\n` is a line break in JSON, and a letter of `C:\nina`. Look both ways.
-        if "\\" in text and (spaced := _ESCAPED_SPACE.sub("\\\\ ", text)) != text:
+        if "\\" in text and (spaced := _ESCAPED_SPACE.sub("//", text)) != text:
             self.views.append(View(spaced))
 
     def has(self, wanted: Needle) -> bool:
@@ -152,7 +154,7 @@ class Day:
 @dataclass(frozen=True, slots=True)
 class Number:
     number: Decimal
-    digits: str
+    digits: str  # A text without these digits, or one of these words, need not be scanned.
     words: tuple[str, ...]
     written: Phrase | None  # Long digits given as text are a card or phone number, which people group as they like.
 
@@ -166,6 +168,10 @@ class Number:
         is_code = written is not None and written.is_code and not written.breaks and not negate
         hints = cls._hints(number) if number.adjusted() < _CACHED_CHARS else ("", ())
         return cls(number.copy_negate() if negate else number, *hints, written if is_code else None)
+
+    @classmethod
+    def rounded(cls, number: Decimal) -> Number:
+        return cls(number, "", numbers.first_words(number), None)
 
     def find(self, view: View) -> Iterator[Span]:
         if self.digits in view.squashed:
@@ -192,7 +198,8 @@ class Symbols:
 _SIGN = re.compile(r"\+\+$|(?<![a-z0-9])[a-z][#+-]$")
 _DECIMAL_POINT = re.compile(r"[0-9]\.[0-9]")
 _THOUSANDS = re.compile(r"[0-9][,' ][0-9]{3}(?![0-9])")
-_NUMBER_GOES_ON = re.compile(r"[0-9](?:\.0*+[1-9]|,[0-9]{3}(?![0-9]))")
+_NUMBER_GOES_ON = re.compile(r"[0-9]\.0*+[1-9]|(?<![a-z])(?<![a-z][0-9])(?<![0-9]{3})[0-9],[0-9]{3}(?![0-9])")
+_LONG_PHRASE = 256
 _CODE_DIGITS = 7
 
 
@@ -225,12 +232,19 @@ class Phrase:
 
     def find(self, view: View) -> Iterator[Span]:
         place = view.squashed.find(self.letters)
+        # A long phrase that repeats itself could be tried at each place of a text that does too, at quadratic cost.
+        tries = len(view.squashed) // len(self.letters) + 8 if len(self.letters) > _LONG_PHRASE else len(view.squashed)
         while place >= 0:
             spans, token_at = view.tokens()
             first, after = token_at.get(place), token_at.get(place + len(self.letters))
+            if first is None and self.number_breaks and view.squashed[place - 1] == "v":  # As in `v2.4.1`.
+                first = token_at.get(place - 1)
             if first is not None and after is not None and self._fits(view.folded, spans[first:after]):
                 yield spans[first][0], spans[after - 1][1] + len(self.sign)
+                tries, place = tries + 1, place + len(self.letters) - 1
+            elif tries <= 0:
                 place += len(self.letters) - 1
+            tries -= 1
             place = view.squashed.find(self.letters, place + 1)
 
     def _fits(self, folded: str, tokens: list[Span]) -> bool:
@@ -240,7 +254,8 @@ class Phrase:
             return False
         if start >= 2 and (_DECIMAL_POINT.match(folded, start - 2) or _NUMBER_GOES_ON.match(folded, start - 2)):
             return False
-        place = kept = 0
+        kept = 0
+        place = len(self.letters) - sum(right - left for left, right in tokens)  # -1 after a `v`.
         for (left, gap_start), (gap_end, _) in pairwise(tokens):
             place += gap_start - left
             if place in self.number_breaks:

@@ -21,10 +21,12 @@ _STARTS_HERE = re.compile(_START)
 _ENDS_HERE = re.compile(rf"{_END}|(?:k?m|cm|mm|ft)[23](?![a-z0-9])|x[0-9]|t[0-9]{{2}}:")
 _SPACED = re.compile(r"(?<![a-z0-9.,])[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9])){1,8}(?:[.,][0-9]++)?")
 _PLAIN = re.compile(r"(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?|\.[0-9]++)(?:e[-+]?[0-9]{1,3})?")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[,'_ ][0-9]{3})++|(?:,[0-9]{2})++,[0-9]{3})(?:\.[0-9]++)?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:(?:[,'_ ][0-9]{3})++|(?:,[0-9]{2}(?=,))++,[0-9]{3})(?:\.[0-9]++)?")
 _DECIMAL_COMMA = re.compile(r"(?:0|[1-9][0-9]*+|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})++),[0-9]++")
 _GROUPED_BY_POINTS = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3}){2,}+")
 _LIST_ITEM = re.compile(r"[^,_']+")
+_AFTER_AN_ITEM = re.compile(r"(?<=[\[,])|(?<=[\[,]-)|(?<=[0-9]{4}-[0-9]{2}-)")
+_BEFORE_AN_ITEM = re.compile(r",\S")
 _MINUS = re.compile(r"(?:(?<![a-z0-9)\]%-])-[$€£¥]?|(?<![a-z])(?:minus|negative) )\Z")
 
 _POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "bn": 9, "千": 3, "万": 4, "亿": 8}
@@ -47,8 +49,8 @@ _IN_WORDS = re.compile(
 
 
 def as_decimal(number: int | float) -> Decimal:
-    """A float is cut to 15 digits, so that `0.1 + 0.2` is `0.3`."""
-    return Decimal(number if isinstance(number, int) else f"{number:.15g}")
+    """A fraction is cut to 15 digits, so that `0.1 + 0.2` is `0.3`."""
+    return Decimal(number if isinstance(number, int) else repr(number) if number.is_integer() else f"{number:.15g}")
 
 
 def _decimal(digits: str) -> Decimal:
@@ -101,9 +103,12 @@ def _may_be_a_list(folded: str, chain: re.Match[str]) -> bool:
     """Whether the commas of a number could as well part the items of `[100,200]` or of a CSV row."""
     if "," not in chain[0]:
         return False
-    before, after = folded[chain.start() - 1 : chain.start()], folded[chain.end() : chain.end() + 2]
-    in_a_row = before in ("[", ",") or (len(after) == 2 and after[0] == "," and not after[1].isspace())
-    return in_a_row or not (_GROUPED.fullmatch(chain[0]) or "." in chain[0])
+    in_a_row = _AFTER_AN_ITEM.match(folded, chain.start()) or _BEFORE_AN_ITEM.match(folded, chain.end())
+    return (
+        bool(in_a_row)
+        or not _STARTS_HERE.match(folded, chain.start())
+        or not (_GROUPED.fullmatch(chain[0]) or "." in chain[0])
+    )
 
 
 def _in_context(folded: str, number: Decimal, start: int, end: int) -> Found:

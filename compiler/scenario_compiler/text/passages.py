@@ -11,7 +11,7 @@ from scenario_compiler.text.folding import Span
 # A full stop after an initial or a title ends no sentence.
 _ABBREVIATIONS = "".join(rf"(?<!\b{word}\.)" for word in ("[A-Z]", "Dr", "Mr", "Ms", "Mrs", "St", "No", "Prof", "vs"))
 _SENTENCE_END = re.compile(rf"[.!?…]{_ABBREVIATIONS}[\"'”’)]?[ \t]++(?![a-z])|[。！？；][”’」]?[ \t]*+")
-_PAIRS = ("()", "[]", "{}", "“”")
+_PAIRS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"))
 
 
 def drop_passages(text: str, spans: list[Span]) -> str:

@@ -1,0 +1,170 @@
+import pytest
+
+from scenario_compiler import limits
+from scenario_compiler.data import load, read, read_tree
+from scenario_compiler.errors import Fault
+from scenario_compiler.values import Date
+
+CLEAN = "name,code,land,pay,since\nJosé,007,NO,1200.5,2041-03-09\nLi,120,NA,-3.25,2040-12-25\n"
+ROWS = [
+    {"name": "José", "code": "007", "land": "NO", "pay": 1200.5, "since": "2041-03-09"},
+    {"name": "Li", "code": "120", "land": "NA", "pay": -3.25, "since": "2040-12-25"},
+]
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def loaded(content, suffix="csv"):
+        path = tmp_path / f"data.{suffix}"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(path)
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r").rstrip(),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n,,,\n\n"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Staff,,,,\nExported:,2041-01-01,,,\n\n" + CLEAN,
+        "Staff, by name\n\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+        ",name,code,land,pay,since\n0,José,007,NO,1200.5,2041-03-09\n1,Li,120,NA,-3.25,2040-12-25\n",
+        "Staff\nname;code;land;pay;since\nJosé;007;NO;1.200,50;09.03.2041\nLi;120;NA;-3,25;25.12.2040\n",
+        'name,code,land,pay,since\n"José" ,007,NO,"$1,200.50",3/9/2041\nLi,120,NA,($3.25),12/25/2040\n',
+        'name,code,land,pay,since\nJosé,007,NO,１２００．５,9-Mar-2041\nLi,120,NA,3.25-,"December 25, 2040"\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(loaded, content):
+    rows = loaded(content)
+    assert rows == ROWS
+    assert isinstance(rows[0]["since"], Date)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "", "n/a"], [1, None, None]),
+        (["1", "2.5"], [1.0, 2.5]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+        (["TRUE", "false"], [True, False]),
+        (["yes", "NO", ""], ["yes", "NO", None]),
+        (["10", "11", "12", "13", "12A"], ["10", "11", "12", "13", "12A"]),
+        (["+4712345678", "12E3"], ["+4712345678", "12E3"]),
+        (["$1", "€2"], ["$1", "€2"]),
+        (["x" * 200_000], ["x" * 200_000]),
+    ],
+)
+def test_a_column_has_one_type(loaded, cells, values):
+    found = [row["x"] for row in loaded("name,x\n" + "".join(f"a,{cell}\n" for cell in cells))]
+    assert list(map(repr, found)) == list(map(repr, values))
+
+
+def test_other_columns_settle_what_one_cannot(loaded):
+    rows = loaded("a;b;c;d\n1.234;1,5;01/02/2041;13/02/2041")
+    assert rows == [{"a": 1234, "b": 1.5, "c": "2041-02-01", "d": "2041-02-13"}]
+
+
+def test_small_tables(loaded):
+    assert loaded("name\nAda\nBo;Ek\n") == [{"name": "Ada"}, {"name": "Bo;Ek"}]
+    assert loaded("name,age\n") == []
+    assert loaded("land,2040\nNO,5\n") == [{"land": "NO", "2040": 5}]
+    assert loaded('a\tb\n"Big" one\t2\n', "tsv") == [{"a": '"Big" one', "b": 2}]
+
+
+def test_json_dates_are_dates(loaded):
+    value = loaded('\ufeff{"on": ["2041-03-09", "2041-02-30"]}', "json")
+    assert list(map(type, value["on"])) == [Date, str]
+
+
+def test_json_lines_end_only_at_a_newline(loaded):
+    assert loaded('{"a": "x\u2028y"}\r\n\r\n2', "jsonl") == [{"a": "x\u2028y"}, 2]
+
+
+def test_yaml_is_read_without_its_traps(loaded):
+    value = loaded("a: &a {on: NO, 1: 007, t: 12:30, d: 2041-03-09, l: [1.5, ~]}\nb: {<<: *a, on: '1'}\n---\n", "yaml")
+    assert value["a"] == {"on": "NO", "1": "007", "t": "12:30", "d": "2041-03-09", "l": [1.5, None]}
+    assert value["b"] == value["a"] | {"on": "1"}
+    assert isinstance(value["b"]["d"], Date) and value["b"]["l"] is not value["a"]["l"]
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
+CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(200))
+REFUSED = [
+    ("csv", "", "it is empty"),
+    ("csv", "a;b\nx;1.234", r"row 2, column 'b': '1.234' could be 1.234 or 1234"),
+    ("csv", "a,b\n\nx,01/02/2041", "row 3, column 'b': .* could be 2041-02-01 or 2041-01-02"),
+    ("csv", "a;b\nx;1,5\ny;2.5", "row 3, .* written another way than '1,5'"),
+    ("csv", "a,b\nx,2041-02-03\ny,2041-02-30", "row 3, .* not a day of the calendar"),
+    ("csv", "a,b\nx,1/2/41", "row 2, .* year of two digits"),
+    ("csv", "a,b\nx,1\nx,2\nx,#DIV/0!\nx,3", "row 4, .* is not a number"),
+    ("csv", "a,b\n,kg\nx,1\nx,2\nx,3", "row 2, .*'kg' is not a number"),
+    ("csv", "a,b\nx,1.5e999", "row 2, .* too large"),
+    ("csv", "a,b\nx,1\ny,2\nTotal,3", "row 4: .* totals"),
+    ("csv", "a,b\nx,1,5\ny,2,5", r"row 2: it has 3 cells, but the header \(row 1\) names 2"),
+    ("csv", "a,b,c\nx,1,2\ny,2", "row 3: it has 2 cells"),
+    ("csv", 'a,b\nx,"y\nz,w\n', "row 2: a quote is not closed"),
+    ("csv", "a,a\n1,2", "row 1: two columns are named 'a'"),
+    ("csv", "a,,c\n1,2,3", "row 1: column 2 has values but no name"),
+    ("csv", "Ada,36\nBo,41", "row 1: '36' looks like a value"),
+    ("csv", "名字\n李伟".encode("gbk"), "line 1: the file is neither"),
+    ("csv", "a\né\n".encode() + "é".encode("cp1252"), "neither all UTF-8"),
+    ("csv", b"PK\3\4\0\0", "NUL byte"),
+    ("json", '{"a": 1,\n"b": NaN}', "line 2: NaN is not a finite"),
+    ("json", '{"a": 1,\n"a": 2}', "line 2: a record has the key 'a' twice"),
+    ("json", "[1,\n2 3]", "line 2, column 3: it is not JSON"),
+    ("json", "[" * 50_000, "nesting limit"),
+    ("jsonl", "1\n\n{", "line 3, column 2"),
+    ("yaml", "a: 1\nb: .nan", "line 2: nan is not a finite"),
+    ("yaml", "a: 1\na: 2", "line 2: .* twice"),
+    ("yaml", "a: !!python/name:len", "not plain data"),
+    ("yaml", "a: &a [*a]", "names no anchor"),
+    ("yaml", "a: 1\n---\nb: 2", "line 3: a second document"),
+    ("yaml", "a: [1\nb: 2", "line 2: it is not YAML"),
+    ("yaml", "- " * 5_000 + "x", "nesting limit"),
+    ("yaml", CHAIN, "nesting limit"),
+    ("yaml", BOMB, "aliases written out"),
+    ("xlsx", "", "known format"),
+]
+
+
+@pytest.mark.parametrize(("suffix", "content", "message"), REFUSED, ids=[row[2] for row in REFUSED])
+def test_a_refusal_names_the_file_the_place_and_the_cause(loaded, suffix, content, message):
+    with pytest.raises(Fault, match=rf"data\.{suffix}.*{message}"):
+        loaded(content, suffix)
+
+
+@pytest.mark.parametrize(("suffix", "piece"), [("csv", "1,"), ("json", "[],"), ("jsonl", "1\n")])
+def test_too_many_items_are_refused(loaded, suffix, piece):
+    with pytest.raises(Fault, match="5,000,000 items"):
+        loaded(piece * 5_000_001, suffix)
+
+
+def test_a_missing_or_huge_file_is_refused(tmp_path):
+    with pytest.raises(Fault, match="does not exist"):
+        read(tmp_path / "big.txt")
+    with (tmp_path / "big.txt").open("wb") as file:
+        file.truncate(limits.DATA_FILE_BYTES + 1)
+    with pytest.raises(Fault, match="64 MiB"):
+        read(tmp_path / "big.txt")
+    with pytest.raises(Fault, match="is a folder"):
+        read(tmp_path)
+
+
+def test_a_tree_has_its_text_files_in_order(tmp_path):
+    files = {"b.txt": b"b\r\n", "a/x.py": b"", ".env": b"k", ".git/HEAD": b"h", "logo.png": b"\x89PNG\0\0\0\r"}
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    assert list(read_tree(tmp_path).items()) == [(".env", "k"), ("a/x.py", ""), ("b.txt", "b\n")]
+    (tmp_path / "a/out").symlink_to(tmp_path / "b.txt")
+    with pytest.raises(Fault, match="out is a link"):
+        read_tree(tmp_path / "a")
+    with pytest.raises(Fault, match="does not exist"):
+        read_tree(tmp_path / "none")

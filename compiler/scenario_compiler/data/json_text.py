@@ -14,6 +14,7 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 # A value takes up to a hundred times the memory of its text, so the limit on a file's bytes is not enough.
 MAX_ITEMS = 5_000_000
+_ITEM_MARKS = ",[{{"  # A record is large, so it counts twice.
 TOO_MANY = f"it is past the size limit of {MAX_ITEMS:,} items"
 TOO_DEEP = f"it is past the nesting limit of {limits.NESTING}"
 
@@ -35,13 +36,13 @@ def parse_json(text: str, *, unique_keys: bool = False) -> Value:
 
 def check_size(text: str) -> None:
     """Refuses JSON or JSON Lines text that holds too many items, without building them."""
-    items = sum(map(text.count, ",[{"))
+    items = sum(map(text.count, _ITEM_MARKS))
     if items <= MAX_ITEMS:
         return
     for seen, string in enumerate(_STRING.finditer(text)):
         if seen > 2 * MAX_ITEMS:
             break
-        items -= sum(map(string[0].count, ",[{"))
+        items -= sum(map(string[0].count, _ITEM_MARKS))
     if items > MAX_ITEMS:
         raise ValueError(TOO_MANY)
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from scenario_compiler import limits
 from scenario_compiler.data.columns import Column, looks_like_data, type_columns
 from scenario_compiler.data.decoding import BadData
 from scenario_compiler.data.json_text import MAX_ITEMS, TOO_MANY
@@ -18,9 +19,14 @@ from scenario_compiler.values import Value
 _DELIMITERS = "\t;,|"  # The first wins a tie: cells hold commas more often than tabs or semicolons.
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|summe|gesamt|合计|总计):?", re.IGNORECASE)
+_MAX_COLUMNS = 20_000
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARS = 1 << 20
 _INVISIBLE = " \t\n\xa0\u200b\ufeff\u3000\x1a"
+
+
+class _BadQuote(BadData):
+    """Worth a second, more forgiving reading."""
 
 
 class _Row(NamedTuple):
@@ -67,15 +73,24 @@ def _read_table(text: str, usual: str) -> list[dict[str, Value]]:
 def _rows(text: str, delimiter: str, strict: bool, quoted: bool = True) -> Iterator[_Row]:
     """The rows that hold anything."""
     lines, quote = io.StringIO(text), '"' if quoted else None
-    number = 0
+    number = kept = 0
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quotechar=quote):
             number += 1
             if any(cells := [cell.strip(_INVISIBLE) for cell in cells]):
+                kept += 1
+                _check_shape(number, kept, len(cells))
                 yield _Row(number, cells)
     except csv.Error:
         hint = 'close it at the end of its cell, and write a quote inside a cell as ""'
-        raise BadData(f"row {number + 1}", "a quote is not closed where its cell ends", hint) from None
+        raise _BadQuote(f"row {number + 1}", "a quote is not closed where its cell ends", hint) from None
+
+
+def _check_shape(number: int, rows: int, columns: int) -> None:
+    if rows > limits.ENTITIES + 1:
+        raise BadData(f"row {number}", f"the table is past the limit of {limits.ENTITIES:,} rows")
+    if columns > _MAX_COLUMNS:
+        raise BadData(f"row {number}", f"the table is past the limit of {_MAX_COLUMNS:,} columns")
 
 
 def _all_rows(text: str, delimiter: str) -> list[_Row]:
@@ -83,7 +98,7 @@ def _all_rows(text: str, delimiter: str) -> list[_Row]:
         raise BadData("", TOO_MANY)
     try:
         return list(_rows(text, delimiter, strict=True))
-    except BadData:
+    except _BadQuote:
         if delimiter == "\t":  # Most programs that write TSV do not quote, so a quote there can be plain text.
             return list(_rows(text, delimiter, strict=True, quoted=False))
         padded = re.sub(rf'" ++(?=[{re.escape(delimiter)}\n]|\Z)', '"', text)

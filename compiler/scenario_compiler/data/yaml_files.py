@@ -88,8 +88,9 @@ class _Builder:
             self._count(1, len(event.value), depth)
             value = _scalar(event, tag)
         else:
-            self._count(1, 0, depth + 1)
-            value = self._record(depth + 1) if isinstance(event, events.MappingStartEvent) else self._list(depth + 1)
+            is_record = isinstance(event, events.MappingStartEvent)
+            self._count(2 if is_record else 1, 0, depth + 1)
+            value = self._record(depth + 1) if is_record else self._list(depth + 1)
         if event.anchor:
             self.anchors[event.anchor] = value, self.items - items, self.chars - chars, self.deepest - depth
         self.deepest = max(deepest, self.deepest)

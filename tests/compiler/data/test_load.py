@@ -146,6 +146,15 @@ def test_too_many_items_are_refused(loaded, suffix, piece):
         loaded(piece * 5_000_001, suffix)
 
 
+def test_a_table_too_tall_or_wide_is_refused(loaded, monkeypatch):
+    monkeypatch.setattr(limits, "ENTITIES", 3)
+    assert len(loaded("a\n" + "x\n" * 3)) == 3
+    with pytest.raises(Fault, match=r"row 5: .* 3 rows"):
+        loaded("a\n" + "x\n" * 4)
+    with pytest.raises(Fault, match="20,000 columns"):
+        loaded("a," * 20_001)
+
+
 def test_a_missing_or_huge_file_is_refused(tmp_path):
     with pytest.raises(Fault, match="does not exist"):
         read(tmp_path / "big.txt")

@@ -34,7 +34,11 @@ class WorldModel(ABC):
 
     def _require_open(self) -> None:
         if self.closed:
-            raise SimulationError(f"The model {self.name} is closed: make a new one with scenario.world_model().")
+            raise closed_error(self.name)
+
+
+def closed_error(name: str) -> SimulationError:
+    return SimulationError(f"The model {name} is closed: make a new one with scenario.world_model().")
 
 
 def one_line(cause: object, limit: int = 400) -> str:

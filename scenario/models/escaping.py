@@ -20,7 +20,7 @@ def escape(messages: list[Message]) -> list[Message]:
 def _escape(text: str) -> str:
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)  # JSON can carry half a pair, and no tokenizer takes one
-    return _MARKER.sub(f"<{_BREAK}", text)
+    return _MARKER.sub(f"<{_BREAK}", text) if "|" in text or "｜" in text else text
 
 
 def unescape(reply: str) -> str:

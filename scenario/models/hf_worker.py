@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from scenario.errors import SimulationError
-from scenario.models.base import one_line, overflow
-from scenario.models.escaping import unescape
+from scenario.models.base import closed_error, one_line, overflow
 from scenario.models.hf_batch import Batch
 from scenario.models.hf_sampler import Grammars, Sampler
+from scenario.models.local import completion, opens_thinking
 from scenario.models.messages import Completion, Message, Request, Usage
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ class _Row:
     future: Future[Completion]
     prompt: list[int]
     sampler: Sampler
+    began_thinking: bool
     cached: int = 0
     reply: list[int] = field(default_factory=list)
 
@@ -58,7 +59,7 @@ class Worker:
         future: Future[Completion] = Future()
         with self._changed:
             if self._stopped:
-                raise self._closed()
+                raise closed_error(self._name)
             self._waiting.append((future, request, messages))
             self._changed.notify()
         return future
@@ -69,9 +70,6 @@ class Worker:
             self._changed.notify()
         if threading.current_thread() is not self._thread:
             self._thread.join()
-
-    def _closed(self) -> SimulationError:
-        return SimulationError(f"The model {self._name} is closed: make a new one with scenario.world_model().")
 
     def _serve(self) -> None:
         while self._wait_for_work():
@@ -85,7 +83,7 @@ class Worker:
                 self._rows = []
                 self._batch.clear()
         for future in [row.future for row in self._rows] + [waiter[0] for waiter in self._waiting]:
-            _settle(future, self._closed())
+            _settle(future, closed_error(self._name))
         del self._batch  # frees the weights
 
     def _wait_for_work(self) -> bool:
@@ -112,7 +110,7 @@ class Worker:
         self._rows.append(row)  # first, so that a failure reaches it
         cached = self._batch.join(row.prompt, lambda: row.future.cancelled() or self._stopped)
         if cached is None:
-            _settle(self._rows.pop().future, self._closed())
+            _settle(self._rows.pop().future, closed_error(self._name))
         else:
             row.cached = cached
 
@@ -136,7 +134,7 @@ class Worker:
         prompt = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         if len(prompt) >= self._window:
             raise overflow(self._name, self._window, len(prompt))
-        return _Row(future, prompt, Sampler(request, self._settings, matcher))
+        return _Row(future, prompt, Sampler(request, self._settings, matcher), matcher is None and opens_thinking(text))
 
     def _step(self) -> None:
         for index, row in enumerate(self._rows):
@@ -154,7 +152,7 @@ class Worker:
         if ended or len(row.reply) >= self._options.max_tokens:
             text = self._tokenizer.decode(row.reply[: -1 if ended else None], skip_special_tokens=True)
             usage = Usage(len(row.prompt), row.cached, len(row.reply))
-            return Completion(unescape(text), cut_off=not ended or row.sampler.broken, usage=usage)
+            return completion(text, row.began_thinking, not ended or row.sampler.broken, usage)
         if len(row.prompt) + len(row.reply) >= self._window:
             return overflow(self._name, self._window, len(row.prompt))
         return None

@@ -10,6 +10,8 @@ from collections.abc import Callable
 
 from scenario.errors import SimulationError
 from scenario.models.base import WorldModel, one_line
+from scenario.models.escaping import unescape
+from scenario.models.messages import Completion, Usage
 
 
 class LocalModel(WorldModel):
@@ -42,6 +44,18 @@ class LocalModel(WorldModel):
 def _in_process(pid: int, stop: Callable[[], None]) -> None:
     if os.getpid() == pid:
         stop()
+
+
+def opens_thinking(prompt: str) -> bool:
+    return prompt.rstrip().endswith("<think>")
+
+
+def completion(text: str, began_thinking: bool, cut_off: bool, usage: Usage) -> Completion:
+    """A template can open the thinking itself. If the model never closes it, only we can tell that it is no answer."""
+    text = unescape(text)
+    if began_thinking and "</think>" not in text:
+        return Completion("", text, cut_off, usage)
+    return Completion(text, "", cut_off, usage)
 
 
 def require(extra: str, *packages: str) -> None:

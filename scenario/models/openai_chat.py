@@ -22,8 +22,8 @@ from scenario.models.transport import BadReply, Refusal, Transport, TransportOpt
 Body = dict[str, Any]
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|size|window)|maximum model length|(prompt|input) is too long|too many (input )?tokens"
-    r"|`inputs` (tokens|must have less)",
+    r"context[ _](length|size|window)|maximum model length|max_model_len|(prompt|input) is too long"
+    r"|too many (input )?tokens|`inputs` (tokens|must have less)",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r'(?:context length (?:is (?:only )?|of |\()|"n_ctx": ?)(\d+)')

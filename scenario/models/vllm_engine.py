@@ -12,17 +12,24 @@ from typing import Any
 from scenario import loop
 from scenario.errors import SimulationError
 from scenario.models.base import one_line, overflow
-from scenario.models.escaping import escape, unescape
-from scenario.models.local import LocalModel, load_failure, require
+from scenario.models.escaping import escape
+from scenario.models.local import LocalModel, completion, load_failure, opens_thinking, require
 from scenario.models.messages import Completion, Request, Usage
 from scenario.models.options import Sampling, engine_seed, is_agentworld, unknown_option
 
 # vLLM logs to standard output, which is for data. Its own processes inherit these.
 _ENVIRONMENT = {"VLLM_LOGGING_STREAM": "ext://sys.stderr", "VLLM_LOGGING_LEVEL": "WARNING"}
-_EVERYWHERE = {"enable_prefix_caching": True, "disable_log_stats": True}
+_EVERYWHERE = {
+    "enable_prefix_caching": True,
+    "disable_log_stats": True,
+    "use_tqdm_on_load": False,
+    # Given free whitespace in JSON, a model can write nothing else until its cap.
+    "structured_outputs_config": {"backend": "guidance", "disable_any_whitespace": True},
+}
 # A length of -1 is the longest window that the cache can hold.
 _ON_CPU = {"enforce_eager": True, "dtype": "bfloat16", "kv_cache_memory_bytes": 2 << 30, "max_model_len": -1}
 _AGENTWORLD = {"max_model_len": 262_144, "reasoning_parser": "qwen3", "language_model_only": True}
+_STOP_SECONDS = 20
 _START_ADVICE = "see its log above, and in a script make the model under `if __name__ == '__main__':`"
 
 
@@ -43,15 +50,13 @@ class VllmModel(LocalModel):
         self.name = self._options.name or model
         require("vllm", "vllm")
         given = {key.replace("-", "_"): options[key] for key in options if key not in Sampling.model_fields}
-        engine = _start(model, given)
-        self._engines = [engine]
-        """Emptied at the stop: an engine that is still referenced when Python exits prints an error."""
+        self._engine = engine = _start(model, given)
         self._pending: set[asyncio.Task[Any]] = set()
         self._settings = engine.model_config.get_diff_sampling_param() | self._options.settings(model)
         self._window: int = engine.model_config.max_model_len
+        self._parses_thinking = bool(engine.vllm_config.structured_outputs_config.reasoning_parser)
         self._numbers = itertools.count()
-        engines = self._engines
-        self._own(lambda: engines.pop().shutdown())
+        self._own(lambda: _shut_down(engine))
 
     def close(self) -> None:
         self.closed = True
@@ -86,30 +91,34 @@ class VllmModel(LocalModel):
 
     async def _generate(self, request: Request) -> Completion:
         from vllm.exceptions import VLLMClientError
-        from vllm.renderers import ChatParams
 
         self._require_open()
-        template = self._options.template_arguments(request.thinking)
-        chat = ChatParams(chat_template_kwargs={"add_generation_prompt": True, **template})
-        _, (prompt,) = await self._engines[0].renderer.render_chat_async([escape(request.messages)], chat)
-        size = len(prompt["prompt_token_ids"])
-        if size >= self._window:
-            raise overflow(self.name, self._window, size)
         try:
-            output = await self._sample(prompt, self._parameters(request, self._window - size), template)
+            return await self._sample(request)
         except (VLLMClientError, ValueError):
-            if request.schema is None and request.regex is None:
+            if not _has_grammar(request):
                 raise
-            # A grammar that it cannot compile. The caller checks the reply in any case.
-            free = dataclasses.replace(request, schema=None, regex=None)
-            output = await self._sample(prompt, self._parameters(free, self._window - size), template)
-        return self._completion(output, size)
+        # Most likely a grammar that it cannot compile. The caller checks the reply in any case.
+        return await self._sample(dataclasses.replace(request, schema=None, regex=None))
 
-    async def _sample(self, prompt: Any, parameters: Any, template: dict[str, bool]) -> Any:
-        outputs = self._engines[0].generate(
+    async def _sample(self, request: Request) -> Completion:
+        from vllm.renderers import ChatParams
+
+        # Without a reasoning parser a grammar holds from the first token, which leaves no place for thinking.
+        free = self._parses_thinking or not _has_grammar(request)
+        template = self._options.template_arguments(request.thinking and free)
+        chat = ChatParams(chat_template_kwargs={"add_generation_prompt": True, **template})
+        renderer = self._engine.renderer
+        _, (prompt,) = await renderer.render_chat_async([escape(request.messages)], chat)
+        tokens = prompt["prompt_token_ids"]
+        if len(tokens) >= self._window:
+            raise overflow(self.name, self._window, len(tokens))
+        parameters = self._parameters(request, self._window - len(tokens))
+        outputs = self._engine.generate(
             prompt, parameters, str(next(self._numbers)), reasoning_parser_kwargs={"chat_template_kwargs": template}
         )
-        return [output async for output in outputs][-1]
+        began_thinking = free and opens_thinking(renderer.tokenizer.decode(tokens[-8:], skip_special_tokens=False))
+        return self._completion([output async for output in outputs][-1], len(tokens), began_thinking)
 
     def _parameters(self, request: Request, room: int) -> Any:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
@@ -126,7 +135,7 @@ class VllmModel(LocalModel):
             output_kind=RequestOutputKind.FINAL_ONLY,
         )
 
-    def _completion(self, output: Any, size: int) -> Completion:
+    def _completion(self, output: Any, size: int, began_thinking: bool) -> Completion:
         (choice,) = output.outputs
         usage = Usage(size, output.num_cached_tokens or 0, len(choice.token_ids))
         if choice.finish_reason in ("abort", "error"):
@@ -134,7 +143,16 @@ class VllmModel(LocalModel):
         cut_off = choice.finish_reason != "stop"
         if choice.finish_reason == "length" and usage.generated < self._options.max_tokens:
             raise overflow(self.name, self._window, size)
-        return Completion(unescape(choice.text), cut_off=cut_off, usage=usage)
+        return completion(choice.text, began_thinking, cut_off, usage)
+
+
+def _has_grammar(request: Request) -> bool:
+    return request.schema is not None or request.regex is not None
+
+
+def _shut_down(engine: Any) -> None:
+    engine.shutdown(timeout=_STOP_SECONDS)
+    engine.shutdown = lambda: None  # its __del__ calls this again, which prints an error while Python exits
 
 
 def _start(model: str, given: Mapping[str, Any]) -> Any:
@@ -155,6 +173,7 @@ def _start(model: str, given: Mapping[str, Any]) -> Any:
 
 
 def _build(model: str, given: Mapping[str, Any]) -> Any:
+    from vllm.config import StructuredOutputsConfig
     from vllm.engine.arg_utils import AsyncEngineArgs
     from vllm.platforms import current_platform
     from vllm.v1.engine.async_llm import AsyncLLM
@@ -166,4 +185,7 @@ def _build(model: str, given: Mapping[str, Any]) -> Any:
     if not current_platform.device_type:
         raise SimulationError(f"vLLM found no device that it can run on: use a GPU, or the model hf:{model}.")
     gpus = None if current_platform.is_cpu() else current_platform.device_count()
-    return AsyncLLM.from_engine_args(AsyncEngineArgs(**engine_arguments(model, given, gpus)))
+    arguments = engine_arguments(model, given, gpus)
+    if isinstance(grammars := arguments["structured_outputs_config"], dict):
+        arguments["structured_outputs_config"] = StructuredOutputsConfig(**grammars)
+    return AsyncLLM.from_engine_args(AsyncEngineArgs(**arguments))

@@ -1,15 +1,23 @@
 """Starting and stopping the engines that run on this machine."""
 
+import asyncio
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from scenario.errors import SimulationError
-from scenario.models import world_model
+from scenario.models import Request, world_model
 from tests.engines.conftest import MODEL
 
 LOCAL = [pytest.param(name, marks=pytest.mark.engine(name)) for name in ("hf", "vllm")]
+
+THINKING_TEMPLATE = """<|im_start|>user
+{{ messages[0].content }}<|im_end|>
+<|im_start|>assistant
+{% if enable_thinking is not false %}<think>
+{% endif %}"""
 
 SCRIPT = """
 import asyncio, sys
@@ -46,6 +54,31 @@ def test_a_missing_model_is_one_sentence(kind, tmp_path):
 def test_a_misspelt_option_is_named(kind):
     with pytest.raises(SimulationError, match="`max_model_length`: did you mean `max_model_len`"):
         world_model(f"{kind}:{MODEL}", max_model_length=100)
+
+
+@pytest.mark.parametrize("kind", LOCAL)
+def test_unclosed_thinking_is_no_answer_and_closing_fails_what_is_in_flight(kind, tmp_path):
+    from huggingface_hub import snapshot_download
+
+    folder = shutil.copytree(snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"]), tmp_path / "m")
+    (folder / "chat_template.jinja").write_text(THINKING_TEMPLATE)
+    messages = [{"role": "user", "content": "Count to a hundred."}]
+
+    async def play(model):
+        requests = [Request(messages), Request(messages, thinking=False), Request(messages, regex="one")]
+        replies = await asyncio.gather(*map(model.complete, requests))
+        in_flight = asyncio.create_task(model.complete(Request(messages, regex="[a-z]{900}")))
+        await asyncio.sleep(0.05)
+        model.close()
+        with pytest.raises(SimulationError, match="is closed"):
+            await asyncio.wait_for(in_flight, 60)
+        return replies
+
+    with world_model(f"{kind}:{folder}", max_tokens=24, temperature=0) as model:
+        thought, plain, constrained = asyncio.run(play(model))
+    assert (bool(thought.text), bool(thought.thinking)) == (False, True)
+    assert (bool(plain.text), bool(plain.thinking)) == (True, False)
+    assert constrained.text == "one"
 
 
 @pytest.mark.engine("vllm")

@@ -79,7 +79,8 @@ def _rows(text: str, delimiter: str, strict: bool, quoted: bool = True) -> Itera
             number += 1
             if any(cells := [cell.strip(_INVISIBLE) for cell in cells]):
                 kept += 1
-                _check_shape(number, kept, len(cells))
+                if strict:  # Otherwise the delimiter is only a guess.
+                    _check_shape(number, kept, len(cells))
                 yield _Row(number, cells)
     except csv.Error:
         hint = 'close it at the end of its cell, and write a quote inside a cell as ""'

@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from scenario.search.previews import preview
@@ -110,11 +111,16 @@ class Index:
 
 
 def _hit(page: Page, words: list[str], secrets: Secrets | None) -> Hit | None:
+    topic = f"{page.title} {page.subject or ''}"
     if not secrets:
-        return Hit(page.url, page.title, preview(page.text, page.title, words, lambda text: True), page.date)
-    about = f"{page.url}\n{page.title}"
-    snippet = preview(page.text, page.title, words, lambda text: not secrets.shown_in(text, about))
-    return secrets.filter_hit(Hit(page.url, page.title, snippet, page.date))
+        return Hit(page.url, page.title, preview(page.text, topic, words, lambda text: True), page.date)
+    bare = secrets.filter_hit(Hit(page.url, page.title, "", page.date))
+    if bare is None:
+        return None
+    # With the labels, since a passage may name the row of a table whose hidden cell is in the title.
+    labels = f"{page.url}\n{page.title}\n{bare.date or ''}\n"
+    snippet = preview(page.text, topic, words, lambda text: not secrets.shown_in(labels + text))
+    return secrets.filter_hit(replace(bare, snippet=snippet)) or bare
 
 
 def _name_key(name: str) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from scenario.search.query import tokens
 
@@ -19,36 +21,49 @@ _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\)")
 _MARKUP = re.compile(r"^\s*(?:[-*>] +|\|)|\|\s*$|\*\*|`")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|[sey])$")
 _PASSAGES = 2_000
+_CACHED_CHARS = 4_000
 
 
-def preview(text: str, title: str, words: Iterable[str], is_safe: Callable[[str], bool]) -> str:
-    """The passages of `text` that best match `words`, among those that are safe to show."""
-    passages = _passages(text, title)
-    wanted = set(map(_stem, words))
-    scores = _scores(passages, wanted, set(map(_stem, tokens(title))))
+class Passage(NamedTuple):
+    text: str
+    stems: frozenset[str]
+
+
+def preview(text: str, topic: str, words: Iterable[str], is_safe: Callable[[str], bool]) -> str:
+    """The passages of `text` that best match `words`, among those that are safe to show.
+
+    `topic` is what the reader knows already, such as the title.
+    """
+    wanted, known = _stems(words), _stems(tokens(topic))
+    passages = (_cached_passages if len(text) <= _CACHED_CHARS else _passages)(text)
+    if len(passages) > 1 and passages[0].stems <= known:
+        passages = passages[1:]  # A heading that repeats the title.
+    scores = _scores(passages, wanted, known)
     for at in sorted(range(len(passages)), key=lambda at: -scores[at]):
-        if is_safe(shown := _clipped(passages[at], wanted)):
-            return _extended(shown, passages[at + 1 :], is_safe) if shown == passages[at] else shown
+        if is_safe(shown := _clipped(passages[at].text, wanted)):
+            return _extended(shown, passages[at + 1 :], is_safe) if shown == passages[at].text else shown
     # Every passage shows a secret. The caller ends this one early.
-    return _clipped(passages[0], set()) if passages else ""
+    return _clipped(passages[0].text, frozenset()) if passages else ""
 
 
-def _passages(text: str, title: str) -> list[str]:
+def _passages(text: str) -> list[Passage]:
     parts = _BREAK.split(_HEADING.sub("\\1\n", _LINK.sub(r"\1", text)), _PASSAGES)
     cleaned = (" ".join(_MARKUP.sub("", part).split()) for part in parts)
-    passages = [passage for passage in cleaned if any(map(str.isalnum, passage))]
-    return passages[1:] if len(passages) > 1 and passages[0] in title else passages
+    return [Passage(passage, stems) for passage in cleaned if (stems := _stems(tokens(passage)))]
 
 
-def _scores(passages: list[str], wanted: set[str], in_title: set[str]) -> list[float]:
-    """A word counts for less when many passages have it, and for little when the title already shows it."""
-    found = [sorted(wanted.intersection(map(_stem, tokens(passage)))) for passage in passages]
+_cached_passages = lru_cache(maxsize=512)(_passages)
+
+
+def _scores(passages: list[Passage], wanted: frozenset[str], known: frozenset[str]) -> list[float]:
+    """A word counts for less when many passages have it, and for little when the reader knows it already."""
+    found = [sorted(wanted & passage.stems) for passage in passages]
     spread = Counter(word for words in found for word in words)
-    return [sum((0.1 if word in in_title else 1) / spread[word] for word in words) for words in found]
+    return [sum((0.1 if word in known else 1) / spread[word] for word in words) for words in found]
 
 
-def _extended(shown: str, following: list[str], is_safe: Callable[[str], bool]) -> str:
-    for passage in following:
+def _extended(shown: str, following: list[Passage], is_safe: Callable[[str], bool]) -> str:
+    for passage, _ in following:
         longer = shown + (" " if shown.endswith((*'.!?:"”。！？',)) else " · ") + passage
         if len(longer) > WIDTH or not is_safe(longer):
             break
@@ -56,12 +71,12 @@ def _extended(shown: str, following: list[str], is_safe: Callable[[str], bool]) 
     return shown
 
 
-def _clipped(passage: str, wanted: set[str]) -> str:
+def _clipped(passage: str, wanted: frozenset[str]) -> str:
     """A passage that is too long, cut to whole words around the first that is wanted."""
     if len(passage) <= WIDTH:
         return passage
     pieces = re.finditer(r"[!-~À-ɏ]+|\S", passage) if wanted else ()
-    first = next((piece.start() for piece in pieces if not wanted.isdisjoint(map(_stem, tokens(piece[0])))), 0)
+    first = next((piece.start() for piece in pieces if not wanted.isdisjoint(_stems(tokens(piece[0])))), 0)
     start = 0 if first < WIDTH * 3 // 4 else passage.find(" ", first - WIDTH // 4, first) + 1 or first
     end = start + WIDTH
     if end < len(passage) and (space := passage.rfind(" ", end - 40, end + 1)) > 0:
@@ -69,5 +84,5 @@ def _clipped(passage: str, wanted: set[str]) -> str:
     return "... " * (start > 0) + passage[start:end] + " ..." * (end < len(passage))
 
 
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word)
+def _stems(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(_ENDING.sub("", word) for word in words)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from math import isqrt
 
 from scenario_compiler.diagnostics import did_you_mean
@@ -22,7 +22,7 @@ from scenario_compiler.worlds.questions.wording import Writer
 KINDS = (*OPENINGS, "count")
 
 _MOST_HOPS = 50
-_CANDIDATES = 40
+_PATIENCE = 12  # Starting entities.
 _WORDINGS = 3
 _ANSWER_WORDS = 6
 
@@ -47,7 +47,7 @@ def ask(
     choices, words = Dice(dice.bits()), Dice(dice.bits())
     for kind in choices.shuffled(kinds):
         search = Search(choices, facts, hops, fields, budget=200_000 + 200 * sum(map(len, facts.kinds)))
-        if question := _best(_worded(_candidates(search, kind), Writer(words, facts))):
+        if question := _find(search, kind, Writer(words, facts)):
             return question
     raise Fault(
         f"the world `{world.name}` has no {' or '.join(kinds)} question of {hops} hop{'s' * (hops > 1)}",
@@ -56,31 +56,33 @@ def ask(
     )
 
 
-def _best(questions: Iterator[tuple[dict[str, Value], bool]]) -> dict[str, Value] | None:
-    first = None
-    for question, is_good in islice(questions, _CANDIDATES):
-        if is_good:
-            return question
-        first = first or question
-    return first
+def _find(search: Search, kind: str, writer: Writer) -> dict[str, Value] | None:
+    """The first good question. Once there is any question, the search for a good one goes only a little further."""
+    fallback, patience = None, _PATIENCE
+    for start in filter(search.facts.has_page, _starts(search.dice, search.facts.kinds)):
+        for candidate in _candidates(search, kind, start):
+            if fallback and not candidate.is_good:
+                break
+            if question := _worded(candidate, writer):
+                if candidate.is_good:
+                    return question
+                fallback = question
+        patience -= fallback is not None
+        if not patience:
+            break
+    return fallback
 
 
-def _worded(candidates: Iterator[_Candidate], writer: Writer) -> Iterator[tuple[dict[str, Value], bool]]:
-    for candidate in candidates:
-        texts = (candidate.write(writer) for _ in range(_WORDINGS))
-        if text := next((text for text in texts if not mentions(text, candidate.answer)), None):
-            yield {"text": text, "answer": candidate.answer, "evidence": candidate.evidence}, candidate.is_good
+def _worded(candidate: _Candidate, writer: Writer) -> dict[str, Value] | None:
+    texts = (candidate.write(writer) for _ in range(_WORDINGS))
+    text = next((text for text in texts if not mentions(text, candidate.answer)), None)
+    return {"text": text, "answer": candidate.answer, "evidence": candidate.evidence} if text else None
 
 
-def _candidates(search: Search, kind: str) -> Iterator[_Candidate]:
-    for start in _starts(search.dice, search.facts.kinds):
-        if not search.facts.has_page(start):
-            continue
-        if kind == "count":
-            yield from _counts(search, start)
-        else:
-            found = (one for opening in OPENINGS[kind](search, start) for one in _chains(search, opening))
-            yield from islice(found, 4)  # One start must not fill the list that the best is taken from.
+def _candidates(search: Search, kind: str, start: Entity) -> Iterator[_Candidate]:
+    if kind == "count":
+        return _counts(search, start)
+    return (candidate for opening in OPENINGS[kind](search, start) for candidate in _chains(search, opening))
 
 
 def _starts(dice: Dice, kinds: list[Kind]) -> Iterator[Entity]:

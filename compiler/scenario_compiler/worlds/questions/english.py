@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -71,9 +72,8 @@ def is_plural(word: str) -> bool:
 @lru_cache(maxsize=4096)
 def field_words(field: str, sort: Sort) -> Words:
     words = split_words(field)
-    readers = {"date": [_time], "number": [_year, _measure, _count]}.get(sort, [])
-    found = next((found for reader in [*readers, _relation] if (found := reader(words))), None)
-    return found or Words(_spelled(words))
+    found = next(filter(None, (reader(words) for reader in _READERS.get(sort, []))), None)
+    return found or _relation(words) or Words(_spelled(words))
 
 
 def _spelled(words: list[str]) -> str:
@@ -134,8 +134,12 @@ def _relation(words: list[str]) -> Words | None:
     if _is_participle(words[-2]):
         return Words(quoted, verb=Verb.being("is" if words[-2] in vocabulary.LASTING else "was", phrase))
     if is_plural(first):
-        base = (
-            re.sub("(?<=[^aeiou])ies$", "y", first) if first.endswith("ies") else re.sub("(?<=[hos])es$|s$", "", first)
-        )
+        base = re.sub("(?<=ch|sh|ss|go|do)es$|s$", "", re.sub("(?<=..)ies$", "y", first))
         return Words(quoted, verb=Verb(phrase, f"{base} {rest}", "does", f"{base} {rest}"))
-    return Words(quoted, verb=Verb.being("is", phrase if first == "part" or words[-1] != "of" else f"the {phrase}"))
+    if first == "part" or words[-1] != "of":
+        return Words(quoted, verb=Verb.being("is", phrase))
+    one = f"{'an' if first[0] in 'aeio' else 'a'} {phrase}"
+    return Words(quoted, verb=Verb(f"is {one}", f"are {plural(' '.join(words[:-1]))} of", "is", one))
+
+
+_READERS: dict[Sort, list[Callable[[list[str]], Words | None]]] = {"date": [_time], "number": [_year, _measure, _count]}

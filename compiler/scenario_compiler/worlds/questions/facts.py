@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
 
 from scenario_compiler.dice import Dice
 from scenario_compiler.text.folding import fold_characters
@@ -23,10 +24,7 @@ class Facts:
     def __init__(self, world: World) -> None:
         self.kinds = list(world.kinds.values())
         self._pages = world.pages
-        self._stated: dict[tuple[Entity, str], bool] = {}
-        self._usually_stated: dict[tuple[str, str], bool] = {}
-        self._groups: dict[tuple[str, str], dict[Hashable, list[Entity]]] = {}
-        self._examples: dict[tuple[str, str], Value] = {}
+        self._known: dict[Hashable, Any] = {}
 
     @staticmethod
     def of(world: World) -> Facts:
@@ -40,33 +38,29 @@ class Facts:
         page = self._pages.get(entity.url)
         return page is not None and page.subject is entity
 
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        known: T = self._known[key]
+        return known
+
     def states(self, entity: Entity, field: str) -> bool:
         """Whether the entity's first page gives its present value of `field`."""
-        key = entity, field
-        if key not in self._stated:
-            self._stated[key] = self._mentions(entity, entity.field(field)) and (
-                self._is_usually_stated(entity.kind, field) or _is_telling(entity, field)
-            )
-        return self._stated[key]
+        return self.remember((entity, field), lambda: self._states(entity, field))
+
+    def stated_fields(self, kind: Kind) -> list[str]:
+        """The fields that at least one page of a kind states."""
+        stated = (field for field in askable_fields(kind) if any(self._states(entity, field) for entity in kind))
+        return self.remember(("stated", kind.name), lambda: list(stated))
 
     def example(self, kind: Kind, field: str) -> Value:
         """The first value of a field that is neither null nor empty."""
-        key = kind.name, field
-        if key not in self._examples:
-            values = (entity.field(field) for entity in kind)
-            self._examples[key] = next((value for value in values if value not in (None, "", [])), None)
-        return self._examples[key]
+        values = (value for entity in kind if (value := entity.field(field)) not in (None, "", []))
+        return self.remember(("example", kind.name, field), lambda: next(values, None))
 
     def groups(self, kind: Kind, field: str) -> dict[Hashable, list[Entity]]:
         """The entities by their value of `field`, or by each item of it."""
-        key = kind.name, field
-        if key not in self._groups:
-            groups: dict[Hashable, list[Entity]] = {}
-            for entity in kind:
-                for same in dict.fromkeys(map(reader_key, items_of(entity.field(field)))):
-                    groups.setdefault(same, []).append(entity)
-            self._groups[key] = groups
-        return self._groups[key]
+        return self.remember(("groups", kind.name, field), lambda: grouped(kind, field))
 
     def sharing(self, kind: Kind, field: str, value: Value) -> list[Entity]:
         return self.groups(kind, field).get(reader_key(value), [])
@@ -81,19 +75,29 @@ class Facts:
         wanted = needles(value)
         return bool(wanted) and all(map(Reading(self.page(entity).text).has, wanted))
 
+    def _states(self, entity: Entity, field: str) -> bool:
+        kind = entity.kind
+        return self._mentions(entity, entity.field(field)) and (
+            self.remember(("usual", kind.name, field), lambda: self._is_usually_stated(kind, field))
+            or _is_telling(entity, field)
+        )
+
     def _is_usually_stated(self, kind: Kind, field: str) -> bool:
         """A page can hold a `3` by chance. Pages that state a field hold their own value more often than another's."""
-        key = kind.name, field
-        if key not in self._usually_stated:
-            spaced = kind[:: max(1, len(kind) // _SAMPLE)]
-            sample = [(entity, entity.field(field)) for entity in spaced if items_of(entity.field(field))]
-            own = _share([self._mentions(entity, value) for entity, value in sample])
-            swapped = zip(sample, sample[1:] + sample[:1], strict=True) if len(sample) >= _SAMPLE // 2 else ()
-            chance = _share(
-                [self._mentions(entity, other) for (entity, value), (_, other) in swapped if other != value]
-            )
-            self._usually_stated[key] = (own == 1 and chance < 1) or own - chance > 0.5
-        return self._usually_stated[key]
+        filled = [entity for entity in kind if entity.field(field) not in (None, "", [])]
+        sample = [(entity, entity.field(field)) for entity in Dice(0).sample(filled, min(_SAMPLE, len(filled)))]
+        own = _share([self._mentions(entity, value) for entity, value in sample])
+        pairs = pairwise(sample) if len(sample) >= _SAMPLE // 2 else ()
+        chance = _share([self._mentions(entity, other) for (entity, value), (_, other) in pairs if other != value])
+        return (own == 1 and chance < 1) or own - chance > 0.5
+
+
+def grouped(entities: Sequence[Entity], field: str) -> dict[Hashable, list[Entity]]:
+    groups: dict[Hashable, list[Entity]] = {}
+    for entity in entities:
+        for key in dict.fromkeys(map(reader_key, items_of(entity.field(field)))):
+            groups.setdefault(key, []).append(entity)
+    return groups
 
 
 def _share(flags: list[bool]) -> float:

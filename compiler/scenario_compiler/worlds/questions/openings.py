@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import combinations, islice
 
 from scenario_compiler.dice import Dice
@@ -18,7 +18,7 @@ COUNTED = range(2, 16)
 _RIVALS_TRIED = 20
 
 
-@dataclass
+@dataclasses.dataclass
 class Search:
     """One call's search for a question."""
 
@@ -28,6 +28,8 @@ class Search:
     fields: dict[str, list[str]]
     """What may be asked about, by kind."""
     budget: int
+    ranked: set[int] = dataclasses.field(default_factory=set)
+    """The ids of the groups whose superlatives have been tried."""
 
     def fields_of(self, kind: Kind) -> list[str]:
         self.budget -= 1
@@ -125,8 +127,10 @@ def _compared(search: Search, start: Entity) -> Iterator[Opening]:
 
 def _ranked(search: Search, start: Entity) -> Iterator[Opening]:
     for group in search.dice.shuffled([*search.groups_of(start), Selection(start.kind, (), start.kind)]):
-        if len(group.members) in RANKED and all(search.all_state(group.members, it.field) for it in group.conditions):
-            yield from search.contests(group.members, group)
+        if len(group.members) in RANKED and id(group.members) not in search.ranked:
+            search.ranked.add(id(group.members))
+            if all(search.all_state(group.members, condition.field) for condition in group.conditions):
+                yield from search.contests(group.members, group)
 
 
 def counted(search: Search, start: Entity) -> Iterator[Selection]:

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 import datetime
 import math
-from collections.abc import Iterable, Iterator
-from itertools import chain, combinations
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 from scenario_compiler.dice import Dice
 from scenario_compiler.values import Date, Entity, Kind, Value
-from scenario_compiler.worlds.questions.facts import Facts, can_rank, in_random_order, is_number, items_of, reader_key
+from scenario_compiler.worlds.questions.facts import (
+    Facts,
+    can_rank,
+    grouped,
+    in_random_order,
+    is_number,
+    items_of,
+    reader_key,
+)
 from scenario_compiler.worlds.questions.openings import having
 from scenario_compiler.worlds.questions.plans import Condition, Selection
 
@@ -17,79 +28,104 @@ from scenario_compiler.worlds.questions.plans import Condition, Selection
 _READABLE = 3
 
 
-def selections(dice: Dice, facts: Facts, kind: Kind, fields: list[str], sizes: list[int]) -> Iterator[Selection]:
-    """Every selection of one of `sizes`. Those that a keyword search can find come first."""
-    if not sizes:
-        return iter(())
-    maker = _Maker(dice, facts, kind, fields, sizes)
-    whole = Selection(kind, (), kind)
-    searchable = [maker.by_value(), maker.by_value(), maker.by_two_values(), maker.by_value_and_range()]
-    found = chain(*dice.shuffled(searchable), maker.by_year(whole), [whole], maker.by_range(whole))
-    wanted = set(sizes)
-    return (group for group in found if len(group.members) in wanted)
+@dataclass
+class Selector:
+    dice: Dice
+    facts: Facts
+    kind: Kind
+    sizes: list[int]
+    """In ascending order."""
+    columns: list[str]
+    spare: int
+    """How many of `columns` a condition may use up."""
 
+    def selections(self) -> Iterator[Selection]:
+        """Every selection of one of `sizes`. Those that a keyword search can find come first."""
+        whole = Selection(self.kind, (), self.kind)
+        searchable = [self._by_value(self.sizes), self._by_two_values(), self._by_value_and_range()]
+        found = chain(*self.dice.shuffled(searchable), self._by_year(whole), [whole], self._by_range(whole))
+        wanted = set(self.sizes)
+        return (group for group in found if len(group.members) in wanted)
 
-class _Maker:
-    def __init__(self, dice: Dice, facts: Facts, kind: Kind, fields: list[str], sizes: list[int]) -> None:
-        self.dice, self.facts, self.kind, self.fields, self.sizes = dice, facts, kind, fields, sizes
+    def _fields(self, *tested: str) -> list[str]:
+        """The fields that a condition may test besides these, in random order."""
+        fields = (field for field in self.facts.stated_fields(self.kind) if field not in tested)
+        return self.dice.shuffled([it for it in fields if sum(map(self.columns.count, (it, *tested))) <= self.spare])
 
-    def by_value(self) -> Iterator[Selection]:
-        for field in self.dice.shuffled(self.fields):
-            yield from self._groups(field)
+    def _by_value(self, sizes: Iterable[int]) -> Iterator[Selection]:
+        for field in self._fields():
+            yield from self._of_sizes(sizes, (field,), self._groups(field))
 
-    def by_two_values(self) -> Iterator[Selection]:
-        for first, second in self.dice.shuffled(list(combinations(self.fields, 2))):
-            for group in self._groups(first):
-                for value, members in self.dice.shuffled(_split(group.members, second)):
-                    other = having(self.facts, self.kind, second, value)
-                    if len(members) < min(len(group.members), len(other.members)):
-                        yield Selection(self.kind, group.conditions + other.conditions, members)
+    def _by_two_values(self) -> Iterator[Selection]:
+        for first in self._fields():
+            for second in self._fields(first):
+                yield from self._of_sizes(self.sizes, (first, second), self._overlaps(first, second))
 
-    def by_value_and_range(self) -> Iterator[Selection]:
-        for group in self.by_value():
-            if self.sizes[0] < len(group.members) <= _READABLE * self.sizes[-1]:
-                yield from self.by_range(group)
+    def _by_value_and_range(self) -> Iterator[Selection]:
+        for group in self._by_value(range(self.sizes[0] + 1, _READABLE * self.sizes[-1] + 1)):
+            yield from self._by_range(group)
 
-    def by_year(self, group: Selection) -> Iterator[Selection]:
-        for field, ranked in self._rankings(group):
-            years: dict[int, list[Entity]] = {}
-            for entity in ranked if isinstance(ranked[0].field(field), Date) else ():
-                years.setdefault(int(entity.field(field)[:4]), []).append(entity)
-            for year in self.dice.shuffled(list(years)):
-                yield _narrowed(group, Condition(field, "year", year), years[year])
+    def _by_year(self, group: Selection) -> Iterator[Selection]:
+        for field, ranked, values in self._rankings(group):
+            years = range(int(values[0][:4]), int(values[-1][:4]) + 1) if isinstance(values[0], Date) else range(0)
+            for year in in_random_order(self.dice, years):
+                start, end = bisect_left(values, f"{year:04}"), bisect_left(values, f"{year:04}.")
+                if end - start <= self.sizes[-1]:
+                    yield _narrowed(group, Condition(field, "year", year), ranked[start:end])
 
-    def by_range(self, group: Selection) -> Iterator[Selection]:
-        for field, ranked in self._rankings(group):
-            values = [entity.field(field) for entity in ranked]
+    def _by_range(self, group: Selection) -> Iterator[Selection]:
+        for field, ranked, values in self._rankings(group):
             sizes = [size for size in self.dice.shuffled(self.sizes) if size < len(values)]
-            ends = (start for size in sizes for start in self.dice.shuffled([(0, size), (len(values) - size, size)]))
+            ends = ((at, size) for size in sizes for at in self.dice.shuffled([0, len(values) - size]))
             middles = ((at, size) for size in sizes for at in in_random_order(self.dice, range(1, len(values) - size)))
             # A whole kind has few ends, and so would give the same few questions.
             for start, size in chain(ends, middles) if group.conditions else chain(middles, ends):
                 if condition := _window(field, values, start, start + size):
                     yield _narrowed(group, condition, ranked[start : start + size])
 
+    def _of_sizes(self, sizes: Iterable[int], key: tuple[str, ...], groups: Iterator[Selection]) -> Iterator[Selection]:
+        """Those of `groups` that have one of `sizes`. They are made only the first time that `key` is seen."""
+        by_size = self.facts.remember(("sizes", self.kind.name, key), lambda: _by_size(groups))
+        return in_random_order(self.dice, list(chain.from_iterable(by_size.get(size, ()) for size in sizes)))
+
     def _groups(self, field: str) -> Iterator[Selection]:
-        groups = self.facts.groups(self.kind, field)
-        for key in in_random_order(self.dice, list(groups)):
-            if len(groups[key]) >= self.sizes[0]:
-                value = next(item for item in items_of(groups[key][0].field(field)) if reader_key(item) == key)
-                yield having(self.facts, self.kind, field, value)
+        for key, members in self.facts.groups(self.kind, field).items():
+            yield having(self.facts, self.kind, field, _value_of(members[0], field, key))
 
-    def _rankings(self, group: Selection) -> Iterator[tuple[str, list[Entity]]]:
-        tested = {condition.field for condition in group.conditions}
-        for field in self.dice.shuffled([field for field in self.fields if field not in tested]):
-            known = [entity for entity in group.members if entity.field(field) is not None]
-            if known and can_rank([entity.field(field) for entity in known]):
-                yield field, sorted(known, key=lambda entity: entity.field(field))
+    def _overlaps(self, first: str, second: str) -> Iterator[Selection]:
+        """The groups that need both conditions."""
+        seconds = self.facts.groups(self.kind, second)
+        for group in self._groups(first):
+            for key, members in grouped(group.members, second).items():
+                if len(members) < min(len(group.members), len(seconds[key])) and len(members) > 1:
+                    other = having(self.facts, self.kind, second, _value_of(members[0], second, key))
+                    yield Selection(self.kind, group.conditions + other.conditions, members)
+
+    def _rankings(self, group: Selection) -> Iterator[tuple[str, list[Entity], list[Value]]]:
+        for field in self._fields(*(condition.field for condition in group.conditions)):
+            rank = partial(_ranked, group.members, field)
+            ranked, values = rank() if group.conditions else self.facts.remember(("ranks", self.kind.name, field), rank)
+            if ranked:
+                yield field, ranked, values
 
 
-def _split(entities: list[Entity], field: str) -> list[tuple[Value, list[Entity]]]:
-    parts: dict[object, tuple[Value, list[Entity]]] = {}
-    for entity in entities:
-        for key, value in {reader_key(item): item for item in items_of(entity.field(field))}.items():
-            parts.setdefault(key, (value, []))[1].append(entity)
-    return list(parts.values())
+def _by_size(groups: Iterator[Selection]) -> dict[int, list[Selection]]:
+    by_size: dict[int, list[Selection]] = {}
+    for group in groups:
+        by_size.setdefault(len(group.members), []).append(group)
+    return by_size
+
+
+def _value_of(entity: Entity, field: str, key: Hashable) -> Value:
+    return next(item for item in items_of(entity.field(field)) if reader_key(item) == key)
+
+
+def _ranked(entities: list[Entity], field: str) -> tuple[list[Entity], list[Value]]:
+    known = [entity for entity in entities if entity.field(field) is not None]
+    if not can_rank([entity.field(field) for entity in known]):
+        return [], []
+    known.sort(key=lambda entity: entity.field(field))
+    return known, [entity.field(field) for entity in known]
 
 
 def _narrowed(group: Selection, condition: Condition, members: Iterable[Entity]) -> Selection:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 from scenario_compiler.diagnostics import did_you_mean
 from scenario_compiler.dice import Dice
 from scenario_compiler.errors import Fault
 from scenario_compiler.text.mentions import mentions
+from scenario_compiler.text.secrets import Secrets
 from scenario_compiler.values import Entity, Kind, Value, preview
 from scenario_compiler.worlds.model import World
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, is_single
 from scenario_compiler.worlds.questions.plans import Selection
-from scenario_compiler.worlds.questions.selections import selections
+from scenario_compiler.worlds.questions.selections import Selector
 from scenario_compiler.worlds.questions.wording import Writer
-
-_CANDIDATES = 40
 
 
 def ask_table(
@@ -25,24 +25,16 @@ def ask_table(
     facts, sizes = Facts.of(world), _sizes(rows, kind)
     fields, count = _columns(kind, columns)
     choices, words = Dice(dice.bits()), Dice(dice.bits())
-    usable = [field for field in askable_fields(kind) if any(facts.states(entity, field) for entity in kind)]
-    fields = [field for field in fields if field in usable and is_single(facts.example(kind, field))]
-    found: list[tuple[Selection, list[str]]] = []
-    for group in selections(choices, facts, kind, usable, sizes) if len(fields) >= count else ():
-        tested = {condition.field for condition in group.conditions}
-        if not all(facts.states(entity, field) for field in tested for entity in group.members):
-            continue
-        # A column that the condition gives away is the last resort.
-        offered = sorted(choices.shuffled(fields), key=tested.__contains__)
-        chosen = [field for field in offered if all(_is_cell(facts, entity, field) for entity in group.members)][:count]
-        if len(chosen) == count:
-            found.append((group, [field for field in fields if field in chosen]))
-            if tested.isdisjoint(chosen):
-                return _question(Writer(words, facts), *found[-1])
-            if len(found) == _CANDIDATES:
-                break
-    if found:
-        return _question(Writer(words, facts), *found[0])
+    fields = [field for field in fields if field in facts.stated_fields(kind) and is_single(facts.example(kind, field))]
+    # A column that the condition gives away is the last resort.
+    for may_tell in (False, True) if sizes and len(fields) >= count else ():
+        spare = len(fields) - (0 if may_tell else count)
+        for group in Selector(choices, facts, kind, sizes, fields, spare).selections():
+            tested = {condition.field for condition in group.conditions}
+            offered = [field for field in choices.shuffled(fields) if may_tell or field not in tested]
+            chosen = _fitting(facts, group, sorted(offered, key=tested.__contains__), count)
+            if question := _question(Writer(words, facts), group, [field for field in fields if field in chosen]):
+                return question
     raise Fault(
         f"no condition on `{kind.name}` gives a table of that many rows with {count} column{'s' * (count > 1)}",
         "every cell must be one value, stated in the text of its entity's first page and not in its title or URL; "
@@ -50,8 +42,23 @@ def ask_table(
     )
 
 
-def _question(writer: Writer, group: Selection, columns: list[str]) -> dict[str, Value]:
+def _fitting(facts: Facts, group: Selection, offered: list[str], count: int) -> list[str]:
+    """The first `count` fields that make a column for this group, or none."""
+    if not all(facts.states(entity, test.field) for test in group.conditions for entity in group.members):
+        return []
+    fitting = (field for field in offered if all(_is_cell(facts, entity, field) for entity in group.members))
+    chosen = list(islice(fitting, count))
+    return chosen if len(chosen) == count else []
+
+
+def _question(writer: Writer, group: Selection, columns: list[str]) -> dict[str, Value] | None:
+    if not columns:
+        return None
     answer = [{field: _cell(entity.field(field)) for field in ("name", *columns)} for entity in group.members]
+    # A title such as "Nova 5 Pro" also names the row "Nova 5", and must not show that row's cells either.
+    secrets = Secrets(answer)
+    if any(secrets.shown_in(f"{page.url}\n{page.title}") for page in map(writer.facts.page, group.members)):
+        return None
     return {"text": writer.table(group, columns), "answer": answer, "evidence": list(group.members)}
 
 
@@ -64,7 +71,7 @@ def _is_cell(facts: Facts, entity: Entity, field: str) -> bool:
     value = entity.field(field)
     if not is_single(value) or not facts.states(entity, field):
         return False
-    return not any(mentions(text, value) for text in (entity.name, entity.url, facts.page(entity).title))
+    return not mentions(f"{entity.url}\n{facts.page(entity).title}", value)
 
 
 def _sizes(rows: Value, kind: Kind) -> list[int]:

@@ -163,6 +163,9 @@ class Writer:
 
     def _clause(self, kind: Kind, condition: Condition, many: bool) -> str:
         words, value = self._words(kind, condition.field), self._value(condition, self._words(kind, condition.field))
+        last = condition.via[-1] if condition.via else None
+        if last and (last.entity.kind.name, last.field) == (kind.name, condition.field):
+            return self._same_as(kind, condition, many)
         if words.verb and condition.test in ("is", "includes"):
             return f"{self._who(kind)} {words.verb.plural if many else words.verb.singular} {value}"
         if condition.test == "includes":
@@ -174,12 +177,22 @@ class Writer:
             return f"{self._who(kind)} {words.event.plural if many else words.event.singular} {link} {value}"
         return " ".join(filter(None, ["whose", words.noun, self._be(kind), of_date if is_date else of_number, value]))
 
+    def _same_as(self, kind: Kind, condition: Condition, many: bool) -> str:
+        words, other = self._words(kind, condition.field), self._reached(condition.via[0].entity, condition.via[:-1])
+        if words.verb:
+            verb, noun = words.verb.plural if many else words.verb.singular, kind_noun(condition.value.kind.name)
+            return f"{self._who(kind)} {verb} the same {noun} as {other}"
+        return f"with the same {words.noun} as {other}"
+
+    def _reached(self, start: Entity, steps: tuple[Step, ...]) -> str:
+        phrase = self._name(start)
+        for step in steps:
+            phrase = self._of(step, phrase)
+        return phrase.text
+
     def _value(self, condition: Condition, words: Words) -> str:
         if condition.via:
-            phrase = self._name(condition.via[0].entity)
-            for step in condition.via:
-                phrase = self._of(step, phrase)
-            return phrase.text
+            return self._reached(condition.via[0].entity, condition.via)
         if isinstance(condition.value, Entity):
             return self._name(condition.value).text
         shown = " and ".join(_shown(value) for value in (condition.value, condition.upper) if value is not None)

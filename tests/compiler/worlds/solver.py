@@ -42,7 +42,7 @@ PAGES = {
     },
     r"Final report: (.+)": {
         "kind": "accident",
-        "accident date": ["on DAY"],
+        "date": ["on DAY"],
         "location": [r"at NAME on \d"],
         "lead investigator": ["led by NAME", "Lead investigator NAME"],
         "cause": [r"cause (?:to be|was) TERM\."],
@@ -53,20 +53,31 @@ PAGES = {
         "polling date": ["on DAY"],
         "winner": ["NAME won the chair", "the winner, NAME"],
         "opponent": ["defeating NAME", "opponent was NAME"],
-        "number of winning votes": ["NUM votes"],
+        "winning votes": ["NUM votes"],
     },
     # Sources that are out of date.
     r"(.+): census of 2063": {"commander": ["its commander, NAME"]},
     r"(?:The |Welcome, )?(.+?)(?: is down safely| lands with .*)?": {"cargo mass": ["cargo at about NUM tonnes"]},
-    r".+ claims victory in (.+)": {"number of winning votes": ["NUM votes"]},
+    r".+ claims victory in (.+)": {"winning votes": ["NUM votes"]},
 }
 NOUNS = "|".join(sorted({field for fields in PAGES.values() for field in fields} - {"kind"}, key=len, reverse=True))
 KINDS = "ship|habitat|company|companie|colonist|accident|election"
 # Each verb of a question, without its "was", "is" or "did".
-LINKS = {"arrived on": "ship", "arrive on": "ship", "operated by": "operator", "built by": "builder"}
+LINKS = {
+    "arrived on": "ship", "arrive on": "ship", "operated by": "operator", "built by": "builder",
+    "born in": "birthplace", "caused by": "cause", "works for": "employer", "work for": "employer",
+    "headquartered in": "headquarters",
+}  # fmt: skip
+DOERS = {"operates": "operator", "built": "builder"}
 EVENTS = {
     "landed": "landing date", "land": "landing date", "founded": "founding date", "born": "birth date",
-    "held": "polling date", "happened": "accident date", "happen": "accident date",
+    "held": "polling date", "took place": "date", "take place": "date",
+}  # fmt: skip
+IDIOMS = {
+    "Where was (.+) born": "birthplace", "What caused (.+)": "cause", "Who does (.+) work for": "employer",
+    "Where is (.+) headquartered": "headquarters", "What does (.+) do for a living": "trade", "Who won (.+)": "winner",
+    "How many winning votes did (.+) have": "winning votes", "Which ship did (.+) arrive on": "ship",
+    "Which company operates (.+)": "operator", "Which company built (.+)": "builder",
 }  # fmt: skip
 LINK, EVENT, BE = "|".join(LINKS), "|".join(EVENTS), "(?:(?:is|are|was|were) )?"
 ASKS = "(?:What|Who) (?:is|are|was)|I'm trying to find out|Can you find|I need to know|Please look up"
@@ -128,16 +139,14 @@ class Solver:
 
     def table(self, question):
         sentence = SENTENCE_END.split(question)[0]
-        kind, clauses = re.search(
-            rf"(?:every|all the) ({KINDS})s?(.*?)(?:, (?:with|showing|and tell) .*)?$", sentence
-        ).groups()
+        kind, clauses = re.search(rf"(?:every|all the) ({KINDS})s?(.*?)(?:, (?:with|showing) .*)?$", sentence).groups()
         headers = re.search(r"columns (name \| [^.]+)", question)[1].split(" | ")
         rows = [[name, *(self._cell(name, header) for header in headers[1:])] for name in self._select(kind, clauses)]
         return "\n".join(f"| {' | '.join(row)} |" for row in [headers, ["---"] * len(headers), *rows])
 
     def _cell(self, name, header):
         words = header.replace("_", " ")
-        value = self.notes.get(name, LINKS.get(words) or re.sub(" (tonnes|credits)$", "", words))
+        value = self.notes.get(name, LINKS.get(words) or re.sub("^accident | credits$", "", words))
         return f"{value:.0f}" if isinstance(value, float) else value
 
     def _sentence(self, text):
@@ -147,14 +156,15 @@ class Solver:
             return (str(len(self._select(found[1], found[2]))),)
         if found := re.fullmatch(rf"(?:When|On what date) (?:was|did) (.+) ({EVENT})", text):
             return (get(self._thing(found[1]), EVENTS[found[2]]),)
-        if found := re.fullmatch(rf"Which \w+ (?:is|was|did) (.+) ({LINK})", text):
-            return (get(self._thing(found[1]), LINKS[found[2]]),)
+        for idiom, field in IDIOMS.items():
+            if found := re.fullmatch(idiom, text):
+                return (get(self._thing(found[1]), field),)
         if found := re.fullmatch(rf"(?:{ASKS}) (.+?)(?:, in \w+)?", text):
             return (self._thing(found[1]),)
         if found := re.fullmatch(r"(?:Of|Among|Compare) (.+), (?:take|find|and pick) the \w+ (.+)", text):
             self.that = self._best(found[1], found[2])
         elif found := re.fullmatch(
-            r"(?:There is only one|(?:Find|Then find|Look up|I'm interested in)( the)?) (.+)", text
+            r"(?:There is only one|(?:Find|Then find|From there, find|Look up|I'm interested in)( the)?) (.+)", text
         ):
             self.that = self._thing(f"the {found[2]}" if found[1] or text.startswith("There") else found[2])
         return None
@@ -165,8 +175,10 @@ class Solver:
             return self.that
         if found := re.fullmatch(rf"the ({NOUNS}) of (.+)", text):
             return get(self._thing(found[2]), found[1])
-        if found := re.fullmatch(rf"the \w+ that (?!is |was )(.+?) {BE}({LINK})", text):
-            return get(self._thing(found[1]), LINKS[found[2]])
+        if found := re.fullmatch(r"the ship (?:that (?=[^a-z]|the )|(?=that ))(.+) arrived on", text):
+            return get(self._thing(found[1]), "ship")
+        if found := re.fullmatch(r"the company that (operates|built) (.+)", text):
+            return get(self._thing(found[2]), DOERS[found[1]])
         if found := re.fullmatch(rf"the ({KINDS})( (?:whose|who|that|with) .+)", text):
             (only,) = self._select(found[1], found[2])
             return only
@@ -179,10 +191,10 @@ class Solver:
             names = self._select(group[1], group[2])
         else:
             names = [self._thing(name) for name in rivals.split(" and ")]
-        named = re.fullmatch(rf"with the \w+ ({NOUNS})", test)
+        named = re.fullmatch(rf"with (?:the )?\w+ ({NOUNS})", test)
         field = named[1] if named else EVENTS[re.search(rf"\b({EVENT})\b", test)[1]]
         values = [self.notes.get(name, field) for name in names]
-        best = (max if re.search("high|late|recently", test) else min)(values)
+        best = (max if re.search(r"high|large|late|recently|\bmo(re|st)\b", test) else min)(values)
         assert values.count(best) == 1, "a tie"
         return names[values.index(best)]
 
@@ -197,11 +209,12 @@ class Solver:
         if found := re.fullmatch(rf"(?:with the same ({NOUNS})|\w+ {BE}({LINK}) the same \w+) as (.+)", clause):
             field = found[1] or LINKS[found[2]]
             return field, self.notes.get(self._thing(found[3]), field).__eq__
+        clause = re.sub("^with (.+) winning votes$", r"whose winning votes are \1", clause)
         found = re.fullmatch(rf"(?:whose ({NOUNS}) {BE}|\w+ {BE}(?:({LINK})|({EVENT})) )(.+)", clause)
         field, rest = found[1] or LINKS.get(found[2]) or EVENTS[found[3]], found[4].removeprefix("on ")
         word, _, bound = rest.partition(" ")
         if word == "between":
-            low, high = map(read_value, bound.removesuffix(" inclusive").split(" and "))
+            low, high = map(read_value, bound.removesuffix(" (inclusive)").split(" and "))
             return field, lambda value: low <= value <= high
         if word == "in":
             return field, lambda value: value.startswith(bound)

@@ -42,7 +42,7 @@ def test_a_range_selects_just_its_rows_and_never_splits_a_tie():
     for question in tables(
         world_of(Boat=[{**boat, "port": "Oslo"} for boat in BOATS]), rows=range(3, 6), columns=["draught"]
     ):
-        low, high = map(float, re.search(r"crew is between (\S+) and (\S+) inclusive", question["text"]).groups())
+        low, high = map(float, re.search(r"crew is between (\S+) and (\S+) \(inclusive", question["text"]).groups())
         assert question["evidence"] == [boat["name"] for boat in BOATS if low <= boat["crew"] <= high]
 
 

@@ -14,9 +14,10 @@ from scenario_compiler.errors import Fault
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.values import Entity, Kind, Value, preview
 from scenario_compiler.worlds.model import World
+from scenario_compiler.worlds.questions.english import is_label
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, in_random_order
 from scenario_compiler.worlds.questions.openings import OPENINGS, Search, counted
-from scenario_compiler.worlds.questions.plans import Opening, Step
+from scenario_compiler.worlds.questions.plans import Contest, Opening, Step
 from scenario_compiler.worlds.questions.wording import Writer
 
 KINDS = (*OPENINGS, "count")
@@ -106,7 +107,8 @@ def _chains(search: Search, opening: Opening) -> Iterator[_Candidate]:
         evidence = [*opening.before, *(step.entity for step in steps)]
         earlier = (f"{page.text}\n{page.date or ''}" for page in map(facts.page, evidence[:-1]))
         if _is_listed(facts, evidence, answer) and not any(mentions(text, answer) for text in earlier):
-            is_good = len(str(answer).split()) <= _ANSWER_WORDS and not _has_shortcut(facts, opening, steps)
+            is_short = len(str(answer).split()) <= _ANSWER_WORDS
+            is_good = is_short and not _is_odd(opening, steps) and not _has_shortcut(facts, opening, steps)
             yield _Candidate(answer, evidence, partial(Writer.chain, opening=opening, steps=steps), is_good)
 
 
@@ -114,13 +116,28 @@ def _counts(search: Search, start: Entity) -> Iterator[_Candidate]:
     for group in counted(search, start):
         evidence = list(dict.fromkeys([*group.via, *group.members]))
         if _is_listed(search.facts, evidence, len(group.members)):
-            yield _Candidate(len(group.members), evidence, partial(Writer.count, group=group))
+            earlier = (search.facts.page(entity).text for entity in group.via[:-1])
+            has_shortcut = any(mentions(text, group.conditions[0].value) for text in earlier)
+            is_good = group.is_natural and len(group.members) > 2 and not has_shortcut
+            yield _Candidate(len(group.members), evidence, partial(Writer.count, group=group), is_good)
 
 
 def _is_listed(facts: Facts, evidence: list[Entity], answer: Value) -> bool:
     """Whether a search still lists each of these pages while the answer is hidden."""
     labels = ((entity.name, entity.url, facts.page(entity).title) for entity in evidence)
     return not any(mentions(text, answer) for texts in labels for text in texts)
+
+
+def _is_odd(opening: Opening, steps: tuple[Step, ...]) -> bool:
+    """Whether a contest is one that nobody would think of, or asks for the very figure that decides it."""
+    contest = opening.by
+    if not isinstance(contest, Contest):
+        return False
+    return (
+        steps[0].field == contest.field
+        or is_label(contest.field)
+        or not (contest.among is None or contest.among.is_natural)
+    )
 
 
 def _has_shortcut(facts: Facts, opening: Opening, steps: tuple[Step, ...]) -> bool:

@@ -23,6 +23,12 @@ class Verb(NamedTuple):
     helper: str
     rest: str
 
+    @property
+    def doing(self) -> str:
+        """The verb with its value as the subject, if it has such a form: `owns`, for `is owned by`."""
+        participle, _, link = self.rest.partition(" ")
+        return vocabulary.DOERS.get(participle, participle) if link == "by" and self.helper in ("is", "was") else ""
+
     @classmethod
     def being(cls, helper: str, rest: str) -> Verb:
         return cls(f"{helper} {rest}", f"{'were' if helper == 'was' else 'are'} {rest}", helper, rest)
@@ -40,6 +46,11 @@ class Words:
     """Happened at the time that is the value: `was founded`."""
 
     @property
+    def counted(self) -> str:
+        """What the field counts, if it is a count."""
+        return self.noun.removeprefix("number of ") if self.noun.startswith("number of ") else ""
+
+    @property
     def measure(self) -> str:
         return f"{self.noun} in {self.unit}" if self.unit else self.noun
 
@@ -51,7 +62,15 @@ def split_words(name: str) -> list[str]:
 
 
 def kind_noun(name: str) -> str:
-    return " ".join(vocabulary.SPELLINGS.get(word, word) for word in split_words(name))
+    return _spelled(split_words(name))
+
+
+def is_occasion(kind: str) -> bool:
+    return split_words(kind)[-1] in vocabulary.OCCASIONS
+
+
+def is_label(field: str) -> bool:
+    return split_words(field)[-1].lower() in vocabulary.LABELS
 
 
 def plural(noun: str) -> str:
@@ -70,14 +89,16 @@ def is_plural(word: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def field_words(field: str, sort: Sort) -> Words:
+def field_words(field: str, sort: Sort, kind: str = "") -> Words:
     words = split_words(field)
+    if sort == "date" and kind and is_occasion(kind) and words in (["date"], [*split_words(kind), "date"]):
+        return Words("date", event=Verb("took place", "took place", "did", "take place"))
     found = next(filter(None, (reader(words) for reader in _READERS.get(sort, []))), None)
     return found or _relation(words) or Words(_spelled(words))
 
 
 def _spelled(words: list[str]) -> str:
-    return " ".join(vocabulary.SPELLINGS.get(word, word) for word in words)
+    return " ".join(vocabulary.SPELLINGS.get(word, word) for word in words).replace("on call", "on-call")
 
 
 def _is_participle(word: str) -> bool:

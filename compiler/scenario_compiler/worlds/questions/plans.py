@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from scenario_compiler.values import Entity, Kind, Value
+from scenario_compiler.values import Date, Entity, Kind, Value
 
 
 class Step(NamedTuple):
@@ -36,6 +36,11 @@ class Selection:
     kind: Kind
     conditions: tuple[Condition, ...]
     members: list[Entity]
+
+    @property
+    def is_natural(self) -> bool:
+        """People group things by maker or by town, and seldom by an exact weight or day."""
+        return not any(it.test == "is" and isinstance(it.value, int | float | Date) for it in self.conditions)
 
     @property
     def via(self) -> list[Entity]:

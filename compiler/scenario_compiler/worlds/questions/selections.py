@@ -12,6 +12,7 @@ from itertools import chain
 
 from scenario_compiler.dice import Dice
 from scenario_compiler.values import Date, Entity, Kind, Value
+from scenario_compiler.worlds.questions.english import is_label
 from scenario_compiler.worlds.questions.facts import (
     Facts,
     can_rank,
@@ -40,30 +41,43 @@ class Selector:
     """How many of `columns` a condition may use up."""
 
     def selections(self) -> Iterator[Selection]:
-        """Every selection of one of `sizes`. Those that a keyword search can find come first."""
+        """Every selection of one of `sizes`. Those that people would ask for, and a search can find, come first."""
         whole = Selection(self.kind, (), self.kind)
-        searchable = [self._by_value(self.sizes), self._by_two_values(), self._by_value_and_range()]
-        found = chain(*self.dice.shuffled(searchable), self._by_year(whole), [whole], self._by_range(whole))
+        found = chain(
+            *self.dice.shuffled(self._searchable(natural=True)),
+            self._by_year(whole),
+            [whole],
+            *self._searchable(natural=False),
+            self._by_range(whole, natural=False),
+        )
         wanted = set(self.sizes)
         return (group for group in found if len(group.members) in wanted)
+
+    def _searchable(self, natural: bool) -> list[Iterator[Selection]]:
+        return [self._by_value(self.sizes, natural), self._by_two_values(natural), self._by_value_and_range(natural)]
+
+    def _categories(self, natural: bool, *tested: str) -> list[str]:
+        """The fields to test for a value. To people, an exact weight or day is no category."""
+        fields = self._fields(*tested)
+        return [field for field in fields if not natural or not can_rank([self.facts.example(self.kind, field)])]
 
     def _fields(self, *tested: str) -> list[str]:
         """The fields that a condition may test besides these, in random order."""
         fields = (field for field in self.facts.stated_fields(self.kind) if field not in tested)
         return self.dice.shuffled([it for it in fields if sum(map(self.columns.count, (it, *tested))) <= self.spare])
 
-    def _by_value(self, sizes: Iterable[int]) -> Iterator[Selection]:
-        for field in self._fields():
+    def _by_value(self, sizes: Iterable[int], natural: bool) -> Iterator[Selection]:
+        for field in self._categories(natural):
             yield from self._of_sizes(sizes, (field,), self._groups(field))
 
-    def _by_two_values(self) -> Iterator[Selection]:
-        for first in self._fields():
-            for second in self._fields(first):
+    def _by_two_values(self, natural: bool) -> Iterator[Selection]:
+        for first in self._categories(natural):
+            for second in self._categories(natural, first):
                 yield from self._of_sizes(self.sizes, (first, second), self._overlaps(first, second))
 
-    def _by_value_and_range(self) -> Iterator[Selection]:
-        for group in self._by_value(range(self.sizes[0] + 1, _READABLE * self.sizes[-1] + 1)):
-            yield from self._by_range(group)
+    def _by_value_and_range(self, natural: bool) -> Iterator[Selection]:
+        for group in self._by_value(range(self.sizes[0] + 1, _READABLE * self.sizes[-1] + 1), natural):
+            yield from self._by_range(group, natural)
 
     def _by_year(self, group: Selection) -> Iterator[Selection]:
         for field, ranked, values in self._rankings(group):
@@ -73,8 +87,10 @@ class Selector:
                 if end - start <= self.sizes[-1]:
                     yield _narrowed(group, Condition(field, "year", year), ranked[start:end])
 
-    def _by_range(self, group: Selection) -> Iterator[Selection]:
+    def _by_range(self, group: Selection, natural: bool) -> Iterator[Selection]:
         for field, ranked, values in self._rankings(group):
+            if natural and is_label(field):
+                continue
             sizes = [size for size in self.dice.shuffled(self.sizes) if size < len(values)]
             ends = ((at, size) for size in sizes for at in self.dice.shuffled([0, len(values) - size]))
             middles = ((at, size) for size in sizes for at in in_random_order(self.dice, range(1, len(values) - size)))

@@ -18,7 +18,29 @@ ACTIVE = {
     "arrived": "arrive", "died": "die", "graduated": "graduate", "happened": "happen", "landed": "land",
     "lived": "live", "moved": "move", "occurred": "occur", "served": "serve", "studied": "study", "worked": "work",
 }  # fmt: skip
+# The active form of "X by", where it is not the participle itself, as it is in "built by".
+DOERS = {
+    "chaired": "chairs", "chosen": "chose", "drawn": "drew", "flown": "flew", "funded": "funds", "headed": "heads",
+    "kept": "keeps", "known": "knows", "led": "leads", "maintained": "maintains", "managed": "manages",
+    "operated": "operates", "owned": "owns", "powered": "powers", "run": "runs", "sold": "sells", "begun": "began",
+    "sponsored": "sponsors", "supervised": "supervises", "used": "uses", "written": "wrote",
+}  # fmt: skip
 RELATIONS = {"born in": "birthplace", "hq": "headquarters", "boss": "manager"}
+# How people ask for these, and how they pick things out by them.
+QUESTIONS = {
+    "author": "Who wrote {}", "birthplace": "Where was {} born", "cause": "What caused {}",
+    "employer": "Who does {} work for", "headquarters": "Where is {} headquartered", "maker": "Who makes {}",
+    "manufacturer": "Who makes {}", "occupation": "What does {} do for a living",
+    "office": "Which office is {} based in", "price": "How much does {} cost", "team": "Which team is {} in",
+    "trade": "What does {} do for a living", "weight": "How much does {} weigh", "winner": "Who won {}",
+}  # fmt: skip
+CLAUSES = {
+    "author": "written_by", "birthplace": "was_born_in", "cause": "caused_by", "employer": "works_for",
+    "headquarters": "headquartered_in", "maker": "made_by", "manufacturer": "made_by", "manager": "reports_to",
+    "office": "based_in", "team": "belongs_to",
+}  # fmt: skip
+# The nouns of these two tables that fit only a person.
+PERSONAL = _words("employer manager occupation office team trade")
 
 # The names of a date field; its noun; its past tense; and, if the verb is active, its base form.
 _EVENTS = [
@@ -70,6 +92,9 @@ QUANTITIES = _words(
     "mass memory output power radius range resolution sales size speed storage term thickness time volume weight "
     "width"
 )
+SIZES = _words("area budget capacity mass population size volume")
+# Numbers that name a thing and measure nothing.
+LABELS = _words("code extension id isbn number phone pin postcode zip")
 
 SPELLINGS = {word.lower(): word for word in _words("API CEO CFO CPU CTO GDP GPU HQ ID ISBN OS RAM SKU URL")}
 PLURALS = {

@@ -10,7 +10,7 @@ from scenario_compiler.names import is_person_name
 from scenario_compiler.text.hits import show_date
 from scenario_compiler.values import Date, Entity, Kind, Value
 from scenario_compiler.worlds.questions import vocabulary
-from scenario_compiler.worlds.questions.english import Sort, Words, field_words, kind_noun, plural
+from scenario_compiler.worlds.questions.english import Sort, Words, field_words, is_occasion, kind_noun, plural
 from scenario_compiler.worlds.questions.facts import Facts, is_number
 from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
 
@@ -22,14 +22,18 @@ _FORMS = {
         "Just the full date, please.",
     ],
     "number": ["Answer with the number only.", "Just the number, please.", "Reply with the number and nothing else."],
-    "text": ["Reply with just the term that the source uses.", "Answer in the source's own words, and add nothing."],
+    "text": [
+        'Reply with just the term that the source uses, with no "a" or "the".',
+        "Answer with the bare term, in the source's own words.",
+    ],
 }
 _REQUESTS = ["I'm trying to find out {}.", "Can you find {}?", "I need to know {}.", "Please look up {}."]
-_POINTERS = ["Find {}.", "Look up {}.", "I'm interested in {}.", "Work out {}."]
+_POINTERS = ["Find {}.", "Look up {}.", "I'm interested in {}."]
+_NEXT = ["Then find {}.", "From there, find {}."]
 _TABLES = [
     "List every {each}, with {columns}.",
     "I need a table of all the {all}. For each, give {columns}.",
-    "Find all the {all}, and tell me {columns} of each.",
+    "Find all the {all}. For each one, tell me {columns}.",
     "Put together a table of every {each}, showing {columns}.",
 ]
 _COUNTS = [
@@ -45,12 +49,13 @@ _TESTS = {
     "below": ("before", "before", "under"),
     "between": ("between", "between", "between"),
 }
-# By (is a time, is the highest): between two, and among many.
+# The words for the lowest and the highest: of two, then of many.
 _EXTREMES = {
-    (True, True): ("later", "latest"),
-    (True, False): ("earlier", "earliest"),
-    (False, True): ("higher", "highest"),
-    (False, False): ("lower", "lowest"),
+    "time": (("the earlier", "the later"), ("the earliest", "the latest")),
+    "event": (("first", "later"), ("first", "most recently")),
+    "count": (("fewer", "more"), ("the fewest", "the most")),
+    "size": (("the smaller", "the larger"), ("the smallest", "the largest")),
+    "level": (("the lower", "the higher"), ("the lowest", "the highest")),
 }
 
 
@@ -68,14 +73,15 @@ class Writer:
 
     def chain(self, opening: Opening, steps: tuple[Step, ...]) -> str:
         sentences, subject = self._opening(opening)
-        deepest = 1 + self.dice.below(2)
+        deepest, follows_order = 1 + self.dice.below(2), isinstance(opening.by, Contest)
         for step in steps:
-            if subject.depth >= deepest + (not sentences and step is steps[-1] and self.dice.below(2)):
-                pointer = "Then find {}." if sentences else self.dice.choice(_POINTERS[:3])
-                sentences.append(pointer.format(subject.text))
-                subject = self._that(step.entity.kind)
-            if step is not steps[-1]:
-                subject = self._of(step, subject)
+            is_last = step is steps[-1]
+            if subject.depth >= deepest + (not sentences and is_last and self.dice.below(2)):
+                pointers = [_NEXT[len(sentences) > 1]] if follows_order else _POINTERS
+                sentences.append(self.dice.choice(pointers).format(subject.text))
+                subject, follows_order = self._that(step.entity.kind), True
+            if not is_last:
+                subject = self._of(step, subject, is_inner=True)
         question = self._question(steps[-1], subject, alone=not sentences)
         return " ".join([*sentences, question, self._form(steps[-1].value)])
 
@@ -91,7 +97,7 @@ class Writer:
         request = self.dice.choice(_TABLES).format(
             each=f"{noun} {self._clauses(group)}".strip(),
             all=f"{plural(noun)} {self._clauses(group, many=True)}".strip(),
-            columns="the " + _listed([self._words(group.kind, field).measure for field in columns]),
+            columns=_listed([self._column(group.members[0], field) for field in columns]),
         )
         sorts = {self._sort(group.kind, field) for field in columns}
         notes = [
@@ -101,6 +107,15 @@ class Writer:
         ]
         form = f"Answer with a Markdown table that has the columns {' | '.join(['name', *columns])}."
         return " ".join([request, form, *([f"Write {_listed(notes)}."] if notes else [])])
+
+    def _column(self, entity: Entity, field: str) -> str:
+        words, value = self._words(entity.kind, field), entity.field(field)
+        if not words.verb or not isinstance(value, Entity):
+            return f"the {words.measure}"
+        noun, is_person = kind_noun(value.kind.name), self._is_person(entity.kind)
+        if words.verb.doing:
+            return f"the {noun} {self._who(value.kind)} {words.verb.doing} {'them' if is_person else 'it'}"
+        return f"the {noun} they {words.verb.plural}" if is_person else f"the {noun} it {words.verb.singular}"
 
     def _opening(self, opening: Opening) -> tuple[list[str], Phrase]:
         kind, by = opening.subject.kind, opening.by
@@ -116,17 +131,16 @@ class Writer:
     def _contest(self, contest: Contest) -> str:
         kind = contest.rivals[0].kind
         noun, words = kind_noun(kind.name), self._words(kind, contest.field)
-        is_time = self._sort(kind, contest.field) == "date" or words.noun.endswith("year")
-        extreme = _EXTREMES[is_time, contest.highest][contest.among is not None]
-        best = f"with the {extreme} {words.noun}"
+        scale = _scale(words, self._sort(kind, contest.field))
+        extreme = _EXTREMES[scale][contest.among is not None][contest.highest]
+        best = f"with {extreme} {words.counted or words.noun}"
         if words.event:
-            when = "most recently" if contest.among else "later"
-            best = f"{self._who(kind)} {words.event.singular} {when if contest.highest else 'first'}"
+            best = f"{self._who(kind)} {words.event.singular} {extreme}"
         if contest.among:
             rivals = f"all the {plural(noun)} {self._clauses(contest.among, many=True)}".strip()
             return self.dice.choice([f"Of {rivals}, take the one {best}.", f"Among {rivals}, find the one {best}."])
         pair = " and ".join(self._name(rival).text for rival in contest.rivals)
-        return self.dice.choice([f"Of {pair}, take the one {best}.", f"Compare {pair}, and pick the {noun} {best}."])
+        return self.dice.choice([f"Of {pair}, take the one {best}.", f"Compare {pair}, and pick the one {best}."])
 
     def _question(self, step: Step, subject: Phrase, alone: bool) -> str:
         kind, value = step.entity.kind, step.value
@@ -136,25 +150,44 @@ class Writer:
             return f"{when} {words.event.helper} {subject.text} {words.event.rest}?"
         is_person = isinstance(value, Entity) and self._is_person(value.kind)
         if words.verb:
-            what = f"Which {kind_noun(value.kind.name)}" if isinstance(value, Entity) else "What"
-            return f"{'Who' if is_person else what} {words.verb.helper} {subject.text} {words.verb.rest}?"
-        wanted = self._of(step, subject).text + (f", in {words.unit}" if words.unit else "")
+            what = "Who" if is_person else f"Which {kind_noun(value.kind.name)}" if isinstance(value, Entity) else ""
+            if words.verb.doing:
+                return f"{what or 'Who'} {words.verb.doing} {subject.text}?"
+            return f"{what or 'What'} {words.verb.helper} {subject.text} {words.verb.rest}?"
+        if words.counted:
+            return f"How many {words.counted} {'did' if is_occasion(kind.name) else 'does'} {subject.text} have?"
+        unit = f", in {words.unit}" if words.unit else ""
+        if style and (idiom := self._idiom(vocabulary.QUESTIONS, kind, words)):
+            return f"{idiom.format(subject.text)}{unit}?"
+        wanted = self._of(step, subject).text + unit
         if style == 0 and alone:
             return self.dice.choice(_REQUESTS).format(wanted)
         return f"{'Who' if is_person else 'What'} {self._be(kind)} {wanted}?"
 
-    def _form(self, answer: Value) -> str:
-        sort = "name" if isinstance(answer, Entity) else _sort_of(answer)
-        return self.dice.choice(_FORMS.get(sort, _FORMS["text"]))
+    def _idiom(self, idioms: dict[str, str], kind: Kind, words: Words) -> str | None:
+        return idioms.get(words.noun) if words.noun not in vocabulary.PERSONAL or self._is_person(kind) else None
 
-    def _of(self, step: Step, subject: Phrase) -> Phrase:
+    def _form(self, answer: Value) -> str:
+        is_name = isinstance(answer, Entity) or (isinstance(answer, str) and answer.istitle())
+        form = self.dice.choice(_FORMS.get("name" if is_name else _sort_of(answer), _FORMS["text"]))
+        # `exact` would refuse "the Payroll team" for "Payroll".
+        extra = self._name(answer).text.replace(answer.name, "", 1).split() if isinstance(answer, Entity) else []
+        quoted = [f'"{word}"' for word in extra]
+        return f"{form} Leave out {_listed(quoted)}." if quoted else form
+
+    def _of(self, step: Step, subject: Phrase, is_inner: bool = False) -> Phrase:
         words, value = self._words(step.entity.kind, step.field), step.value
         if words.verb and isinstance(value, Entity):
-            return Phrase(
-                f"the {kind_noun(value.kind.name)} that {subject.text} {words.verb.singular}", subject.depth + 2
-            )
-        owns = subject.depth == 0 and not subject.text.endswith("s") and not words.noun.startswith("number of")
-        if owns and (self._is_person(step.entity.kind) or (len(subject.text) < 24 and self.dice.below(3) == 0)):
+            noun = kind_noun(value.kind.name)
+            if words.verb.doing:
+                return Phrase(
+                    f"the {noun} {self._who(value.kind)} {words.verb.doing} {subject.text}", subject.depth + 2
+                )
+            link = "" if subject.text.startswith("that ") else "that "
+            return Phrase(f"the {noun} {link}{subject.text} {words.verb.singular}", subject.depth + 2)
+        # A possessive spares the reader "the trade of the captain of that ship".
+        is_short = subject.text.startswith("that ") or (is_inner and len(subject.text) < 24)
+        if subject.depth == 0 and not subject.text.endswith("s") and (is_short or self._is_person(step.entity.kind)):
             return Phrase(f"{subject.text}'s {words.noun}", 1)
         return Phrase(f"the {words.noun} of {subject.text}", subject.depth + 1)
 
@@ -166,12 +199,16 @@ class Writer:
         last = condition.via[-1] if condition.via else None
         if last and (last.entity.kind.name, last.field) == (kind.name, condition.field):
             return self._same_as(kind, condition, many)
-        if words.verb and condition.test in ("is", "includes"):
-            return f"{self._who(kind)} {words.verb.plural if many else words.verb.singular} {value}"
+        idiom = self._idiom(vocabulary.CLAUSES, kind, words)
+        verb = field_words(idiom, "other").verb if idiom else words.verb
+        if verb and condition.test in ("is", "includes"):
+            return f"{self._who(kind)} {verb.plural if many else verb.singular} {value}"
         if condition.test == "includes":
             return f"whose {words.noun} {'include' if words.noun.endswith('s') else 'includes'} {value}"
         is_date = self._sort(kind, condition.field) == "date"
         of_event, of_date, of_number = _TESTS[condition.test]
+        if words.counted:
+            return " ".join(filter(None, ["with", of_number, value, words.counted]))
         if words.event:
             link = "in" if condition.test == "is" and not is_date else of_event
             return f"{self._who(kind)} {words.event.plural if many else words.event.singular} {link} {value}"
@@ -196,15 +233,20 @@ class Writer:
         if isinstance(condition.value, Entity):
             return self._name(condition.value).text
         shown = " and ".join(_shown(value) for value in (condition.value, condition.upper) if value is not None)
-        return " ".join(filter(None, [shown, words.unit, "inclusive" if condition.test == "between" else ""]))
+        return " ".join(filter(None, [shown, words.unit, "(inclusive)" if condition.test == "between" else ""]))
 
     def _name(self, entity: Entity) -> Phrase:
         if self.facts.is_ambiguous(entity):
             return Phrase(f"the {kind_noun(entity.kind.name)} {entity.name}")
-        # The entity's own page shows whether its name takes an article.
+        # The entity's own page shows whether people say "the Kestrel" or "the Payroll team".
         text = self.facts.page(entity).text if self.facts.has_page(entity) else ""
-        article = re.search(r"(?:\b[Tt]he )\Z", text[max(0, (at := text.find(entity.name)) - 5) : max(0, at)])
-        return Phrase(f"the {entity.name}" if article else entity.name)
+        before, _, after = text.partition(entity.name)
+        if not after or not re.search(r"\b[Tt]he \Z", before[-5:]):
+            return Phrase(entity.name)
+        noun = kind_noun(entity.kind.name)
+        return Phrase(
+            f"the {entity.name} {noun}" if re.match(rf" {re.escape(noun)}\b", after) else f"the {entity.name}"
+        )
 
     def _that(self, kind: Kind) -> Phrase:
         return Phrase(f"that {'person' if self._is_person(kind) else kind_noun(kind.name)}")
@@ -213,7 +255,7 @@ class Writer:
         return "who" if self._is_person(kind) else "that"
 
     def _be(self, kind: Kind) -> str:
-        return "was" if kind_noun(kind.name).split()[-1] in vocabulary.OCCASIONS else "is"
+        return "was" if is_occasion(kind.name) else "is"
 
     def _is_person(self, kind: Kind) -> bool:
         sample = kind[:8]
@@ -223,13 +265,23 @@ class Writer:
         return _sort_of(self.facts.example(kind, field))
 
     def _words(self, kind: Kind, field: str) -> Words:
-        return field_words(field, self._sort(kind, field))
+        return field_words(field, self._sort(kind, field), kind.name)
 
 
 def _sort_of(value: Value) -> Sort:
     if isinstance(value, Date):
         return "date"
     return "number" if is_number(value) else "list" if isinstance(value, list) else "other"
+
+
+def _scale(words: Words, sort: Sort) -> str:
+    scales = {
+        "event": words.event,
+        "time": sort == "date" or words.noun.endswith("year"),
+        "count": words.counted,
+        "size": words.noun.split()[-1] in vocabulary.SIZES,
+    }
+    return next((scale for scale, fits in scales.items() if fits), "level")
 
 
 def _shown(value: Value) -> str:

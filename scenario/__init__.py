@@ -1,0 +1,66 @@
+"""A language for the simulated environments in which LLM agents are trained and tested."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scenario.environment import Env
+    from scenario.errors import SimulationError
+    from scenario.models import WorldModel, world_model
+    from scenario.records import Compiled, Start, Step
+    from scenario.scenarios import Scenario, load, loads
+    from scenario.traces.files import read_traces
+    from scenario.traces.records import Trace
+    from scenario.traces.replaying import replay
+    from scenario_compiler.diagnostics import Diagnostic
+    from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+
+__all__ = [
+    "CompileError",
+    "Compiled",
+    "Diagnostic",
+    "Env",
+    "EvaluationError",
+    "Scenario",
+    "ScenarioError",
+    "SimulationError",
+    "Start",
+    "Step",
+    "Trace",
+    "WorldModel",
+    "load",
+    "loads",
+    "read_traces",
+    "replay",
+    "world_model",
+]
+
+# Each name is imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "scenario.environment": ["Env"],
+    "scenario.errors": ["SimulationError"],
+    "scenario.models": ["WorldModel", "world_model"],
+    "scenario.records": ["Compiled", "Start", "Step"],
+    "scenario.scenarios": ["Scenario", "load", "loads"],
+    "scenario.traces.files": ["read_traces"],
+    "scenario.traces.records": ["Trace"],
+    "scenario.traces.replaying": ["replay"],
+    "scenario_compiler.diagnostics": ["Diagnostic"],
+    "scenario_compiler.errors": ["CompileError", "EvaluationError", "ScenarioError"],
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(module), name)
+                return globals()[name]
+        raise AttributeError(f"module 'scenario' has no attribute {name!r}")

@@ -9,3 +9,7 @@ class SimulationError(ScenarioError):
 
 class ContextOverflow(SimulationError):
     """The messages do not fit in the model's window."""
+
+
+class NeedsModel(SimulationError):
+    """A turn or a reward needs a model, and the environment has none."""

@@ -108,6 +108,15 @@ def freeze(value: Value) -> Value:
     return value
 
 
+def thaw(value: Value) -> Value:
+    """A copy of `value` that statements may change."""
+    if isinstance(value, dict):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [thaw(item) for item in value]
+    return value
+
+
 def plain(value: Value) -> Value:
     """A copy of `value` made of JSON's own types."""
     if isinstance(value, dict):
@@ -121,10 +130,11 @@ def plain(value: Value) -> Value:
     return value
 
 
-def measure(value: Value) -> int:
+def measure(value: Value, constants: bool = True) -> int:
     """How many items `value` holds when written out. Past the limits on a value, a `Fault`.
 
     A small value can name one list many times over, so this goes before any walk of a value that code has built.
+    With `constants` false, the parts that are already frozen are not counted.
     """
     items = chars = 0
     level = [value]
@@ -133,7 +143,7 @@ def measure(value: Value) -> int:
         for item in level:
             if isinstance(item, str):
                 chars += len(item)
-            elif isinstance(item, (list, dict)):
+            elif isinstance(item, (list, dict)) and (constants or type(item) in (list, dict)):
                 items += len(item)
                 if items > limits.VALUE_ITEMS:
                     raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")

@@ -106,10 +106,11 @@ class Builder:
 
     def tool(self, children: Children) -> nodes.Tool:
         _, name, parameters, returns, body = children
-        return nodes.Tool(_span(children[:2]), _name(name), parameters, returns, *(body or ("", [])))
+        return nodes.Tool(_span(children[:2]), _name(name), parameters, returns, *(body or ("", nodes.Body())))
 
-    def tool_body(self, children: Children) -> tuple[str, list[nodes.Statement]]:
-        return children[1].value if children[1] else "", _only(nodes.Statement, children)
+    def tool_body(self, children: Children) -> tuple[str, nodes.Body]:
+        doc = children[1]
+        return doc.value if doc else "", self.block(children[1:] if doc else children)
 
     def tool_file(self, children: Children) -> nodes.ToolFile:
         return nodes.ToolFile(children[1].span, children[1].value)
@@ -186,6 +187,11 @@ class Builder:
     return_ = _after_keyword(nodes.Return)
     expect = _after_keyword(nodes.Expect)
     retry = _after_keyword(nodes.Retry)
+
+    def block(self, children: Children) -> nodes.Body:
+        body = nodes.Body(_only(nodes.Statement, children))
+        body.span = Span(children[0].span.source, children[0].span.end, children[-1].span.start)
+        return body
 
     def let(self, children: Children) -> nodes.Let:
         return nodes.Let(_span(children), children[1], children[3])

@@ -32,7 +32,7 @@ class Node(_Fields):
         for value in self.__dict__.values():
             if isinstance(value, Node):
                 found.append(value)
-            elif type(value) is list:
+            elif isinstance(value, list):
                 found += [item for item in value if isinstance(item, Node)]
         return found
 
@@ -216,6 +216,12 @@ class Statement(Node):
     pass
 
 
+class Body(list[Statement]):
+    """The statements of a block. `span` is all that is between its braces, less a tool's description."""
+
+    span: Span
+
+
 class Let(Statement):
     pattern: Expr
     value: Expr
@@ -290,7 +296,7 @@ class Named(Declaration):
 
 
 class Do(Node):
-    body: list[Statement]
+    body: Body
 
 
 class Block(Named):
@@ -406,7 +412,7 @@ class Tool(Named):
     parameters: list[Parameter]
     returns: TypeExpr | None
     description: str
-    body: list[Statement]
+    body: Body
 
 
 class ToolFile(Declaration):

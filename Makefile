@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint test-engines
+
+demo: $(VENV)/.core
+	$(BIN)/scenario compile examples/mars_colony.scn --seed 7 --token-budget 1800
+	$(BIN)/scenario run examples/mars_colony.scn --seed 7
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest --ignore tests/engines
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+# Run this inside an environment that has the engines and this project. It downloads SmolLM2-135M-Instruct.
+test-engines:
+	python -m pytest tests/engines
+
+$(VENV)/.core: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.core constraints.txt
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	@touch $@

@@ -1,0 +1,158 @@
+"""Built-ins on text, numbers and dates."""
+
+from __future__ import annotations
+
+from scenario_compiler.builtins.registry import Data, Items, Number, builtin
+from scenario_compiler.data import json_text
+from scenario_compiler.errors import Fault
+from scenario_compiler.evaluator.frame import Frame
+from scenario_compiler.evaluator.operators import checked
+from scenario_compiler.patterns import compile_pattern, searchable
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.text.slug import slug
+from scenario_compiler.values import Date, Value, preview, to_json, to_text
+
+textual = builtin("Text")
+
+
+def _made(frame: Frame, text: str) -> str:
+    frame.make_text(len(text))
+    return text
+
+
+@textual
+def str_(frame: Frame, value: Data) -> str:
+    """Text as it is, an entity's name, and anything else as JSON."""
+    return _made(frame, to_text(value))
+
+
+@textual
+def int_(frame: Frame, value: Data) -> int:
+    """A whole number, from a number or from text."""
+    try:
+        return int(checked(int(value)))
+    except (TypeError, ValueError):
+        raise Fault(f"cannot make an int of {preview(value)}") from None
+
+
+@textual
+def float_(frame: Frame, value: Data) -> Number:
+    """A float, from a number or from text."""
+    try:
+        return checked(float(value))
+    except (TypeError, ValueError, OverflowError):
+        raise Fault(f"cannot make a float of {preview(value)}") from None
+
+
+@textual
+def round_(frame: Frame, number: Number, digits: int | None = None) -> Number:
+    """The nearest int, or the number to so many digits. Ties go to the even one."""
+    try:
+        return round(number) if digits is None else round(number, max(digits, -2000))
+    except OverflowError:
+        raise Fault("this number is too large to round") from None
+
+
+@textual
+def abs_(frame: Frame, number: Number) -> Number:
+    """The number without its sign."""
+    return abs(number)
+
+
+@textual
+def lower(frame: Frame, text: str) -> str:
+    """In lower case."""
+    return text.lower()
+
+
+@textual
+def upper(frame: Frame, text: str) -> str:
+    """In upper case."""
+    return text.upper()
+
+
+@textual
+def strip(frame: Frame, text: str, characters: str | None = None) -> str:
+    """Without white space, or these characters, at either end."""
+    return text.strip(characters)
+
+
+@textual
+def split(frame: Frame, text: str, separator: str | None = None, most: int = -1) -> Items:
+    """The pieces between separators, or between white space. `most` limits the cuts."""
+    if separator == "":
+        raise Fault("the separator cannot be empty", "for the characters, write `[c for c in text]`")
+    pieces = text.split(separator, min(most, frame.steps) if most >= 0 else frame.steps)
+    frame.make_items(len(pieces))
+    return pieces
+
+
+@textual
+def join(frame: Frame, items: Value, separator: str = "") -> str:
+    """The items as text, with the separator between them."""
+    if not isinstance(items, (list, dict)):
+        raise Fault("`join` takes the list first", "write `join(items, separator)`")
+    texts = [to_text(item) for item in frame.weigh(items)]
+    frame.make_text(sum(map(len, texts)) + len(separator) * len(texts))
+    return separator.join(texts)
+
+
+@textual
+def substitute(frame: Frame, text: str, old: str, new: str) -> str:
+    """The text with each `old` replaced by `new`. Neither is a pattern."""
+    frame.make_text(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new)
+
+
+@textual
+def slug_(frame: Frame, text: str) -> str:
+    """Lower-case words joined by hyphens, for a URL."""
+    frame.spend(len(text) // 8)
+    return slug(text)
+
+
+@textual
+def matches(frame: Frame, text: str, pattern: str) -> bool:
+    """Whether an RE2 pattern is found in the text."""
+    frame.spend(4)
+    return compile_pattern(pattern).search(searchable(text)) is not None
+
+
+@textual
+def capture(frame: Frame, text: str, pattern: str) -> Value:
+    """The first match's group, a list if there are several groups, the match if there is none, or null."""
+    frame.spend(4)
+    found = compile_pattern(pattern).search(searchable(text))
+    if found is None:
+        return None
+    groups = list(found.groups())
+    return groups if len(groups) > 1 else groups[0] if groups else found.group(0)
+
+
+@textual
+def json(frame: Frame, value: Data, indent: int | None = None) -> str:
+    """The value as JSON text."""
+    return _made(frame, to_json(value, None if indent is None else min(indent, 8)))
+
+
+@textual
+def parse_json(frame: Frame, text: str) -> Value:
+    """The value of JSON text, or null if it is not JSON, so that an agent's text cannot make it fail."""
+    frame.spend(len(text) // 4)
+    try:
+        return json_text.parse_json(text)
+    except ValueError:
+        return None
+
+
+@textual
+def date(frame: Frame, text: Date) -> Date:
+    """A date, from ISO 8601 text. It has `.year`, `.month` and `.day`; add days to it, or subtract a date."""
+    return text
+
+
+@textual
+def mentions_(frame: Frame, text: str, value: Data) -> bool:
+    """Whether the text has the value as whole tokens, in any usual spelling."""
+    frame.spend(4 + len(text) // 16)
+    return mentions(text, value)

@@ -1,0 +1,121 @@
+"""Checks a call against what it calls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from scenario_compiler.builtins.registry import Builtin
+from scenario_compiler.checks.analysis import Analysis, Meaning
+from scenario_compiler.checks.report import Report, listed
+from scenario_compiler.checks.sites import REWARD, Site
+from scenario_compiler.symbols import Symbol
+from scenario_compiler.syntax import nodes
+
+_METHODS = {
+    "append": "write `xs += [item]`",
+    "extend": "write `xs += items`",
+    "remove": "write `xs = [x for x in xs if x != item]`",
+    "pop": "write `del xs[key]`",
+    "update": "write `r = {**r, **other}`",
+    "format": 'write an f-string: f"…{value}…"',
+    "replace": "write `substitute(text, old, new)`",
+    "startswith": 'write `matches(text, "^…")`',
+    "endswith": 'write `matches(text, "…$")`',
+    "join": "write `join(items, separator)`",
+    "get": "write `get(record, key, default)`",
+    **{name: f"write `{name}(value)`" for name in ("keys", "values", "items", "lower", "upper", "strip", "split")},
+}
+
+
+def refuse_callee(call: nodes.Call, report: Report) -> None:
+    if isinstance(call.callee, nodes.Field):
+        name = call.callee.name
+        report.error(name.span, f"values have no methods, so `.{name.id}(…)` cannot be called", _METHODS.get(name.id))
+    else:
+        report.error(call.callee.span, "this is not a function")
+
+
+def refuse_statement(value: nodes.Expr, report: Report) -> None:
+    if isinstance(value, nodes.Call) and isinstance(value.callee, nodes.Field) and value.callee.name.id in _METHODS:
+        refuse_callee(value, report)
+        return
+    hint = "`return` it, or assign it"
+    if isinstance(value, nodes.Compare) and value.ops == ["=="]:
+        hint = "assign with `=`, or check with `expect`"
+    elif isinstance(value, nodes.FString):
+        hint = "a tool's description is a plain string; `return` anything else"
+    report.error(value.span, "nothing uses this value", hint)
+
+
+def check_function_call(call: nodes.Call, meaning: Meaning, root: nodes.Node, site: Site, report: Report) -> None:
+    name = call.callee.span.text
+    for spread in call.spreads:
+        report.error(spread.span, "`**` spreads only into a record or a tool's arguments")
+    if isinstance(meaning, Builtin):
+        if meaning.name == "judge" and (call is not root or site is not REWARD):
+            report.error(
+                call.span, "`judge` must be a whole `score` or `gate`", "give it a reward of its own, with a `weight`"
+            )
+        _check_arguments(call, name, meaning.names, meaning.required, report, meaning.positional, meaning.open_keywords)
+    elif isinstance(meaning, Symbol) and isinstance(meaning.node, nodes.Fn):
+        parameters = meaning.node.parameters
+        names = [parameter.name.id for parameter in parameters]
+        required = [parameter.name.id for parameter in parameters if parameter.default is None]
+        _check_arguments(call, name, names, required, report, len(names))
+    else:
+        report.error(call.callee.span, f"`{name}` is not a function")
+
+
+def tool_name(node: nodes.Expr) -> nodes.Name | None:
+    """A tool is named by an identifier, or by a string."""
+    if isinstance(node, nodes.Literal) and isinstance(node.value, str):
+        return nodes.Name(node.span, node.value)
+    return node if isinstance(node, nodes.Name) else None
+
+
+def check_tool_name(name: nodes.Name, analysis: Analysis) -> bool:
+    # A module's triggers and scripts may name tools of the file that includes it.
+    if name.id not in analysis.tools and not analysis.main.may_lack(name.id) and analysis.one(nodes.Header):
+        otherwise = f"the tools are {listed(analysis.tools)}" if 0 < len(analysis.tools) <= 12 else None
+        analysis.report.unknown("tool", name, analysis.tools, otherwise)
+    return name.id in analysis.tools
+
+
+def check_tool_call(call: nodes.Expr, analysis: Analysis, site: Site) -> None:
+    report = analysis.report
+    name = tool_name(call.callee) if isinstance(call, nodes.Call) else None
+    if name is None or not isinstance(call, nodes.Call):
+        report.error(call.span, "expected a call of a tool", 'such as `get_order(id="A-1")`')
+    elif name.id == "submit" and site.role == "script":
+        _check_arguments(call, "submit", ["reply"], [], report, 1)
+    elif check_tool_name(name, analysis):
+        tool = analysis.tools[name.id]
+        required = [] if call.spreads else tool.required
+        _check_arguments(call, name.id, tool.names, required, report, len(tool.names), tool.is_open)
+
+
+def _check_arguments(
+    call: nodes.Call,
+    name: str,
+    names: Sequence[str],
+    required: Sequence[str],
+    report: Report,
+    positional: int | None,
+    open_keywords: bool = False,
+) -> None:
+    """`positional` is how many arguments may come without a name, or None for any number."""
+    takes = f"`{name}` takes {listed(names) or 'no arguments'}"
+    if positional is not None and len(call.arguments) > positional:
+        report.error(call.arguments[positional].span, f"too many arguments for `{name}`", takes)
+    given = set(names[: len(call.arguments) if positional is not None else 0])
+    misnamed = False
+    for keyword in call.keywords:
+        if keyword.name.id in given:
+            report.error(keyword.name.span, f"the argument `{keyword.name.id}` is given twice")
+        elif keyword.name.id not in names and not open_keywords:
+            report.unknown("argument", keyword.name, names, takes)
+            misnamed = True
+        given.add(keyword.name.id)
+    missing = [parameter for parameter in required if parameter not in given]
+    if missing and not misnamed:
+        report.error(call.span, f"this call of `{name}` lacks {listed(missing)}", takes)

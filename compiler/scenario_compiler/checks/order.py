@@ -1,0 +1,134 @@
+"""Puts the symbols in the order of their dependencies, and checks that each unit sees only what it may."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from scenario_compiler.checks.analysis import Analysis, Unit
+from scenario_compiler.checks.sites import FN, WHERE_KNOWN
+from scenario_compiler.diagnostics import Label, Span
+from scenario_compiler.symbols import Symbol, Uses
+from scenario_compiler.syntax import nodes
+
+
+def check_order(analysis: Analysis) -> None:
+    owned: dict[Symbol | None, list[Unit]] = {}
+    for unit in analysis.units.values():
+        owned.setdefault(unit.owner, []).append(unit)
+        if unit.owner:
+            unit.owner.uses.symbols = unit.uses.symbols | unit.owner.uses.symbols
+
+    # What a `require` needs comes first, so that it can turn a draw down before other code meets that draw.
+    roots = [symbol for node in analysis.each(nodes.Require) for symbol in analysis.uses(node.condition).symbols]
+    roots += [symbol for module in analysis.modules for symbol in module.symbols.values()]
+    roots += analysis.task.values()
+
+    # Functions first: a world may call one that reads the world's own kinds, and that is no cycle.
+    for function in _sorted([symbol for symbol in roots if symbol.kind == "fn"], analysis, functions=True):
+        _absorb(function, owned.get(function, []))
+    for symbol in _distinct(roots):
+        if symbol.kind != "fn":
+            _absorb(symbol, owned.get(symbol, []))
+    for unit in owned.get(None, []):
+        _follow_calls(unit.uses)
+
+    analysis.order = _sorted(roots, analysis, functions=False)
+    for symbol in analysis.order:
+        needs = list(_needs(symbol, functions=False))
+        symbol.fixed = symbol.kind == "param" or (
+            symbol.kind == "let" and not symbol.uses.draws and all(other.fixed for other in needs)
+        )
+        for other in needs:
+            symbol.uses.builtins |= other.uses.builtins
+    for unit in analysis.units.values():
+        for symbol in unit.uses.symbols:
+            unit.uses.builtins |= symbol.uses.builtins if symbol.kind == "let" else set()
+        _check_sight(unit, analysis)
+
+
+def _distinct(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return list(dict.fromkeys(symbols))
+
+
+def _follow_calls(uses: Uses) -> None:
+    for function, span in list(uses.symbols.items()):
+        if function.kind == "fn":
+            _merge(uses, function.uses, span)
+
+
+def _absorb(symbol: Symbol, units: list[Unit]) -> None:
+    for unit in units:
+        _follow_calls(unit.uses)
+        _merge(symbol.uses, unit.uses, None)
+
+
+def _merge(uses: Uses, more: Uses, through: Span | None) -> None:
+    for symbol, span in list(more.symbols.items()):
+        if symbol.kind != "fn" or through is None:
+            uses.symbols.setdefault(symbol, through or span)
+    for name, span in more.context.items():
+        uses.context.setdefault(name, through or span)
+    uses.builtins |= more.builtins
+    uses.draws |= more.draws
+
+
+def _needs(symbol: Symbol, functions: bool) -> Iterator[Symbol]:
+    """What must come before `symbol`: the functions that it calls, or else the values that it reads."""
+    if symbol.world:
+        yield symbol.world
+    for other in symbol.uses.symbols:
+        if (other.kind == "fn") == functions and other.world is not symbol and other.kind != "module":
+            yield other
+
+
+def _sorted(roots: list[Symbol], analysis: Analysis, functions: bool) -> list[Symbol]:
+    """Depth first, without recursion: a chain of constants may be as long as the file."""
+    done: dict[Symbol, None] = {}
+    for root in roots:
+        path = {} if root in done else {root: _needs(root, functions)}
+        while path:
+            symbol = next(reversed(path))
+            other = next(path[symbol], None)
+            if other is None:
+                del path[symbol]
+                done[symbol] = None
+            elif other in path:
+                chain = list(path)
+                _report_cycle(chain[chain.index(other) :], analysis)
+            elif other not in done:
+                path[other] = _needs(other, functions)
+    return [symbol for symbol in done if (symbol.kind == "fn") == functions and symbol.kind != "module"]
+
+
+def _report_cycle(cycle: list[Symbol], analysis: Analysis) -> None:
+    names = [f"task.{symbol.name.id}" if symbol.kind == "task" else symbol.name.id for symbol in cycle]
+    hint = "there is no recursion; a comprehension may do the job" if cycle[0].kind == "fn" else None
+    labels = tuple(Label(symbol.name.span, "part of the cycle") for symbol in cycle[1:5])
+    message = f"`{names[0]}` depends on itself, in a cycle: {' -> '.join([*names, names[0]])}"
+    analysis.report.error(cycle[0].name.span, message, hint, labels)
+
+
+def _check_sight(unit: Unit, analysis: Analysis) -> None:
+    site, report = unit.site, analysis.report
+    if site is FN:
+        return
+    for name, span in unit.uses.context.items():
+        if name not in site.context and span.text not in (name, "element"):
+            report.error(
+                span, f"`{span.text}` reads `{name}`, which has no value in {site.noun}", WHERE_KNOWN.get(name)
+            )
+    if site.sees == "parameters" and unit.uses.draws:
+        root = next(node for node, other in analysis.units.items() if other is unit)
+        report.error(root.span, f"{site.noun} cannot be drawn at random", "draw it in a `let`")
+    for symbol, span in unit.uses.symbols.items():
+        if symbol.fixed or symbol.kind in ("fn", "module"):
+            continue
+        label = (Label(symbol.name.span, "declared here"),)
+        if site.sees == "parameters" or (site.sees == "world" and symbol.world is not unit.owner):
+            hint = "it sees parameters, functions and the `let`s that draw nothing"
+            report.error(
+                span, f"{site.noun} cannot use `{symbol.name.id}`, which differs between episodes", hint, label
+            )
+        elif site.sees == "constants" and symbol.kind == "state":
+            hint = "test the state in `when`, or read its first value in a `let`"
+            report.error(span, f"{site.noun} cannot follow the state `{symbol.name.id}`", hint, label)

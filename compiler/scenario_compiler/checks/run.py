@@ -1,0 +1,48 @@
+"""Runs the passes over one file, in order."""
+
+from __future__ import annotations
+
+from scenario_compiler.checks import calls
+from scenario_compiler.checks.analysis import Analysis
+from scenario_compiler.checks.declarations import check_declarations
+from scenario_compiler.checks.order import check_order
+from scenario_compiler.checks.report import Report, listed
+from scenario_compiler.diagnostics import Source
+from scenario_compiler.domains import DOMAINS, Domain
+from scenario_compiler.files import Files
+from scenario_compiler.linker import Linker, library_tools
+from scenario_compiler.symbols import Module
+from scenario_compiler.syntax import nodes
+from scenario_compiler.toolset import add_cursors, collect_tools
+
+
+def analyse(source: Source, files: Files) -> Analysis:
+    """Never raises for a fault in the file: `report` has them all, and the rest is as complete as it can be."""
+    report = Report()
+    linker = Linker(files, report)
+    main = linker.link(source)
+    domain = _domain(main, report)
+    linker.add_builtins(main, domain.name)
+    analysis = Analysis(main, list(linker.imported.values()), report, domain)
+    collect_tools(analysis, files)
+    check_declarations(analysis)
+    check_order(analysis)
+    add_cursors(analysis)
+    for call, site in analysis.tool_calls:
+        calls.check_tool_call(call, analysis, site)
+    return analysis
+
+
+def _domain(main: Module, report: Report) -> Domain:
+    header = next((node for node in main.declarations if isinstance(node, nodes.Header)), None)
+    written = header.get("domain") if header else None
+    name = calls.tool_name(written) if written else None
+    if name and name.id in DOMAINS:
+        return DOMAINS[name.id]
+    if name:
+        report.unknown("domain", name, DOMAINS, f"the domains are {listed(DOMAINS)}")
+    elif written:
+        report.error(written.span, "expected the name of a domain", f"the domains are {listed(DOMAINS)}")
+    if header or main.may_lack("scenario"):
+        main.doubtful.update(node.name.id for domain in DOMAINS for node in library_tools(domain))
+    return DOMAINS["mcp"]

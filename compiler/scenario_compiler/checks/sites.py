@@ -1,0 +1,78 @@
+"""The places where code can stand, and what it can see from each."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from scenario_compiler.syntax import nodes
+
+
+class Site(NamedTuple):
+    noun: str
+    context: frozenset[str] = frozenset()
+    """The names that the runtime gives a value here."""
+    sees: Literal["parameters", "world", "constants", "everything"] = "everything"
+    role: Literal["value", "body", "do", "script"] = "value"
+
+
+_EPISODE = frozenset(["turn", "clock", "history", "initial", "screen"])
+_BEFORE_CALL = _EPISODE | {"tool", "args", "target"}
+_OUTCOME = frozenset(["observation", "result", "failed", "fired"])
+CONTEXT_NAMES = _BEFORE_CALL | _OUTCOME | {"reply", "reward", "self", "index"}
+
+RESET = Site("a value that is drawn at reset")
+DEFAULT = Site("a default", sees="parameters")
+SETTING = Site("a setting that is fixed at reset", sees="constants")
+FN = Site("a function", CONTEXT_NAMES)
+WORLD = Site("a world", sees="world")
+WORLD_SETTING = Site("this setting", sees="parameters")
+ENTITY = Site("an entity's field", frozenset(["self", "index"]), sees="world")
+INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial"]))
+BODY = Site("a tool's body", _BEFORE_CALL, role="body")
+PERTURB = Site("a perturbation", _BEFORE_CALL)
+EVENT = Site("an event", _BEFORE_CALL | _OUTCOME)
+REWARD = Site("a reward", _EPISODE | {"reply"})
+SCRIPT = Site("a script", _EPISODE | _OUTCOME | {"reward"}, role="script")
+
+WHERE_KNOWN = {
+    "reply": "it is the final answer, so only a reward sees it",
+    "reward": "only a script sees it, after `submit`",
+    **dict.fromkeys(_OUTCOME, "it describes a call that has run: an event or a script sees it, and `history` keeps it"),
+    **dict.fromkeys(["self", "index"], "only an entity's fields see it"),
+    **dict.fromkeys(["tool", "args", "target"], "it describes a call: a trigger or a tool's body sees it"),
+}
+
+
+class Form(NamedTuple):
+    """The fields of a block. A field whose site is None holds names, not code."""
+
+    fields: dict[str, Site | None]
+    required: tuple[str, ...] = ()
+    do: Site | None = None
+
+
+def _trigger(site: Site) -> dict[str, Site | None]:
+    return {
+        "on": None,
+        "when": site,
+        "calls": SETTING,
+        "every": SETTING,
+        "chance": SETTING,
+        "until": site,
+        "limit": SETTING,
+    }
+
+
+FORMS: dict[type[nodes.Block], Form] = {
+    nodes.Header: Form({"domain": None, "about": RESET, "start": RESET}, ("domain",)),
+    nodes.Example: Form({"action": None, "observation": RESET}, ("action", "observation")),
+    nodes.Perturb: Form({**_trigger(PERTURB), "effect": PERTURB}, ("effect",), PERTURB._replace(role="do")),
+    nodes.Event: Form(_trigger(EVENT), (), EVENT._replace(role="do")),
+    nodes.User: Form({"persona": RESET, "knows": RESET}, ("persona",)),
+    nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
+    nodes.Reward: Form({"score": REWARD, "gate": REWARD, "weight": SETTING}),
+    nodes.World: Form({"lore": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),
+    nodes.Page: Form(dict.fromkeys(["url", "title", "date", "text"], WORLD), ("url", "title", "text")),
+}
+
+TASK_DEFAULTS = {"prompt": "", "system": "", "answer": None, "max_turns": 30, "idle_ok": False}

@@ -1,0 +1,58 @@
+"""The three kinds of effect."""
+
+from __future__ import annotations
+
+from scenario_compiler.calls import Call, Reply
+from scenario_compiler.data.json_text import parse_json
+from scenario_compiler.values import Opaque, Value
+
+
+class Effect(Opaque):
+    """On its own, an effect that always applies."""
+
+    def sentence(self) -> str:
+        """What happens to a call, for the model. It may end in a block of text to show, after a blank line."""
+        raise NotImplementedError
+
+    def can_fire(self, call: Call) -> bool:
+        return True
+
+    def prepare(self, call: Call) -> None:
+        """Acts before the call runs."""
+
+    def apply(self, reply: Reply, call: Call) -> Reply:
+        return reply
+
+    def evident_in(self, observation: str, call: Call) -> bool | None:
+        """Whether an observation shows this effect, or None if the observation alone cannot tell."""
+        return None
+
+
+class Takeover(Effect):
+    """Decides what the agent sees. Only one fires on a call."""
+
+    runs = False
+    """Whether the call runs beneath it."""
+
+    def shown(self, call: Call) -> Reply:
+        raise NotImplementedError
+
+    def apply(self, reply: Reply, call: Call) -> Reply:
+        return self.shown(call)
+
+
+class Shape(Effect):
+    """Changes the call's own reply."""
+
+    cuts = False
+    """Whether it can cut a value in two, and leave a part that `hide` would not know."""
+
+
+def parsed(text: str) -> Value:
+    """The list or record that `text` holds, or None."""
+    if text.lstrip()[:1] not in ("[", "{"):
+        return None
+    try:
+        return parse_json(text)
+    except ValueError:
+        return None

@@ -1,0 +1,82 @@
+"""The files that a scenario names. Each is read once, and kept, so that a trace or a pickle can carry it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from pathlib import Path
+
+from scenario_compiler import data, limits
+from scenario_compiler.diagnostics import Source, Span
+from scenario_compiler.errors import Fault
+from scenario_compiler.resources import resource
+from scenario_compiler.values import Value, freeze
+
+
+def normalised(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def source_from_text(name: str, text: str) -> Source:
+    if len(text) > limits.SOURCE_BYTES or len(text.encode("utf-8", "replace")) > limits.SOURCE_BYTES:
+        raise _too_long()
+    return Source(name, normalised(text))
+
+
+def _too_long() -> Fault:
+    return Fault(
+        f"the source is past the limit of {limits.SOURCE_BYTES // limits.MIB} MiB", "keep data in files to `load`"
+    )
+
+
+def read_source(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            raw = file.read(limits.SOURCE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise Fault(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(raw) > limits.SOURCE_BYTES:
+        raise _too_long()
+    try:
+        return raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise Fault(f"line {line} of {path} is not UTF-8", "save the file as UTF-8") from None
+
+
+def library_source(*parts: str) -> Source | None:
+    path = resource("library", *parts)
+    return Source("/".join(parts), normalised(read_source(str(path)))) if path.is_file() else None
+
+
+class Files:
+    """`contents` maps "HOW:PATH" to what was read, where HOW is `source`, `load`, `read` or `read_tree`."""
+
+    def __init__(self, contents: dict[str, Value] | None = None, sealed: bool = False) -> None:
+        self.contents = contents if contents is not None else {}
+        # Fixed now, so that a later change of directory does not move the files.
+        self.folder = os.getcwd()
+        self.sealed = sealed  # Reads nothing more: source that came in a trace must not reach this machine's files.
+
+    def source(self, path: str) -> Source:
+        key = f"source:{path}"
+        if key not in self.contents:
+            self.contents[key] = normalised(read_source(self._on_disk(path)))
+        return Source(path, self.contents[key])
+
+    def data(self, how: str, name: str, named_at: Span) -> Value:
+        path = beside(named_at, name)
+        key = f"{how}:{path}"
+        if key not in self.contents:
+            self.contents[key] = freeze(getattr(data, how)(Path(self._on_disk(path))))
+        return self.contents[key]
+
+    def _on_disk(self, path: str) -> str:
+        if self.sealed:
+            raise Fault(f"the trace does not hold {path}")
+        return path if self.folder == os.getcwd() else os.path.join(self.folder, path)
+
+
+def beside(place: Span, name: str) -> str:
+    """The path of a file that the source names at `place`."""
+    return os.path.normpath(os.path.join(os.path.dirname(place.source.name), name))

@@ -1,0 +1,1 @@
+"""The system prompt: what each declaration says to the model."""

@@ -1,0 +1,117 @@
+"""Quotes the author's code for the model, with this episode's constants written in."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from scenario_compiler.builtins.registry import Builtin
+from scenario_compiler.diagnostics import Span
+from scenario_compiler.errors import Fault
+from scenario_compiler.instance import Instance
+from scenario_compiler.prompt.facts import stated
+from scenario_compiler.prompt.quoting import code, inert_json
+from scenario_compiler.symbols import Symbol
+from scenario_compiler.syntax import nodes
+from scenario_compiler.values import Value, measure, plain
+
+_LONGEST_INLINE = 160
+_MOST_ITEMS = 20_000
+
+_CONTEXT = {
+    "args": "the call's arguments",
+    "tool": "the name of the tool called",
+    "turn": "the turn's number, from 1",
+    "clock": "seconds since the start; each turn adds one when it ends",
+    "history": "the earlier calls",
+    "initial": "the state before the first turn",
+    "screen": "the current screen",
+    "target": "the line of the element acted on",
+    "observation": "what the call showed",
+    "result": "the observation, read as JSON",
+    "failed": "whether the call failed",
+    "fired": "the names of the perturbations that happened on the call",
+}
+_EXPLAINED = {"where", "matches", "capture", "mentions", "substitute"}
+
+
+class Listings:
+    """`glossary` gathers what the quoted code names and does not explain."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.meanings = instance.program.analysis.meanings
+        self.glossary: dict[str, str] = {}
+        self._pending: list[tuple[str, nodes.Fn]] = []
+
+    def expression(self, node: nodes.Expr) -> str:
+        return self._quote(node.span, [node])
+
+    def block(self, body: nodes.Body) -> str:
+        return textwrap.dedent(self._quote(body.span, body).expandtabs(2)).strip()
+
+    def entries(self) -> list[str]:
+        while self._pending:
+            name, fn = self._pending.pop()
+            parts = [p.name.id + (f" = {self.expression(p.default)}" if p.default else "") for p in fn.parameters]
+            head = f"{name}({', '.join(parts)})"
+            meaning = f"gives {code(self.expression(fn.body))}" if fn.body else "is a program outside this scenario"
+            self.glossary[name] = f"- {code(head)} {meaning}"
+        return list(self.glossary.values())
+
+    def _quote(self, span: Span, roots: Iterable[nodes.Node]) -> str:
+        text, position, pieces = span.source.text, span.start, []
+        for place, value in sorted(
+            (found for root in roots for found in self._constants(root)), key=lambda f: f[0].start
+        ):
+            pieces += [text[position : place.start], value]
+            position = place.end
+        return "".join([*pieces, text[position : span.end]])
+
+    def _constants(self, node: nodes.Node) -> Iterator[tuple[Span, str]]:
+        meaning, name = self.meanings.get(node), node.span.text.strip("()")
+        if isinstance(meaning, Symbol) and meaning.kind in ("let", "param", "task"):
+            if (written := self._constant(name, self.instance.values[meaning.key])) is not None:
+                yield node.span, written
+        elif isinstance(meaning, Symbol) and isinstance(meaning.node, nodes.Fn):
+            if name not in self.glossary:
+                self.glossary[name] = ""
+                self._pending.append((name, meaning.node))
+        elif isinstance(meaning, Builtin):
+            if meaning.name in _EXPLAINED or meaning.group.startswith(("Effects", "Outcomes")):
+                self.glossary.setdefault(name, f"- `{name}(…)`: {_meaning(meaning)}")
+        elif isinstance(meaning, str) and meaning in _CONTEXT:
+            self.glossary.setdefault(name, f"- `{name}`: {_CONTEXT[meaning]}.")
+        else:
+            for child in node.children():
+                yield from self._constants(child)
+
+    def _constant(self, name: str, value: Value) -> str | None:
+        """The value, if it is short enough to stand in for its name."""
+        try:
+            if measure(value) > _MOST_ITEMS:
+                raise Fault("too large to show")
+            value = plain(value)
+        except Fault:
+            sentence = getattr(value, "sentence", None)
+            self.glossary.setdefault(
+                name, f"- {code(name)}: " + (code(sentence()) if sentence else "too large to show.")
+            )
+            return None
+        if len(text := inert_json(value)) <= _LONGEST_INLINE:
+            return text
+        self.glossary.setdefault(name, stated((name,), value))
+        return None
+
+
+def _meaning(builtin: Builtin) -> str:
+    return _TO_THE_MODEL.get(builtin.name, builtin.summary)
+
+
+# Where the reference speaks to authors, and the model needs other words.
+_TO_THE_MODEL = {
+    "fail": "The call changes nothing, and its observation is this error.",
+    "simulate": "Write the observation yourself, as described. Mention each of `facts` and none of `never`.",
+    "default": "Answer as this tool usually would.",
+    "where": "The rows whose fields have these values.",
+}

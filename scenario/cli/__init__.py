@@ -1,0 +1,49 @@
+"""The `scenario` command. Each module here is one command, and imports what is heavy only when it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+
+if TYPE_CHECKING:
+    import typer
+
+# Each is the function `command` of the module of that name.
+COMMANDS = [
+    "compile",
+    "check",
+    "run",
+    "replay",
+]
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    import typer
+
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(help="Write, check and run the simulated environments in which LLM agents are trained.")(lambda: None)
+    for name in names:
+        app.command(name)(import_module(f"{__name__}.{name}").command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        build_app(arguments[:1] if arguments[:1] and arguments[0] in COMMANDS else COMMANDS)(
+            arguments, prog_name="scenario"
+        )
+    except ScenarioError as error:
+        has_place = isinstance(error, CompileError | EvaluationError) or hasattr(error, "diagnostic")
+        print(error if has_place else f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,80 @@
+"""`scenario check`."""
+
+import json
+import sys
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from scenario.cli import options
+from scenario_compiler.diagnostics import Diagnostic
+from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def command(
+    paths: options.Paths,
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to draw.")] = "0..4",
+    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    sets: options.Set = None,
+    params: options.ParamsFile = None,
+    functions: options.FunctionsFile = None,
+) -> None:
+    """Report every fault in the files, then draw a few seeds to find what only a draw shows."""
+    chosen, files, loader = (
+        options.read_seeds(seeds),
+        options.scenario_files(paths),
+        options.Loader(sets, params, functions),
+    )
+    used: set[str] = set()
+    found = {str(d): d for file in files for d in _diagnose(file, loader, chosen, len(files) > 1, used)}
+    errors = sum(diagnostic.severity == "error" for diagnostic in found.values())
+    if not errors and (unused := [name for name in loader.names if name not in used]):
+        raise ScenarioError(f"None of these files has a parameter `{unused[0]}`.")
+    if format is Format.json:
+        records = [_record(diagnostic) for diagnostic in found.values()]
+        print(json.dumps({"format": "scenario.diagnostics", "version": 1, "diagnostics": records}, indent=2))
+    else:
+        warnings = sum(diagnostic.severity == "warning" for diagnostic in found.values())
+        summary = f"{_counted(len(files), 'file')}: {_counted(errors, 'error')}, {_counted(warnings, 'warning')}"
+        print(*found, summary, sep="\n\n", file=sys.stderr)
+    if errors:
+        raise typer.Exit(1)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _diagnose(file: Path, loader: options.Loader, seeds: range, known_only: bool, used: set[str]) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    try:
+        scenario = loader.load(file, known_only, module=True)
+        found += scenario.warnings
+        used.update(scenario.params)
+        for seed in seeds if scenario.name else ():
+            scenario.env().reset(seed)
+            scenario.compile(seed)
+    except CompileError as error:
+        return error.diagnostics
+    except EvaluationError as error:
+        with_seed = "" if error.seed is None else f" (with seed {error.seed})"
+        found.append(replace(error.diagnostic, message=error.diagnostic.message + with_seed))
+    return found
+
+
+def _record(diagnostic: Diagnostic) -> dict[str, Any]:
+    end_line, end_column = diagnostic.span.source.position(diagnostic.span.end)
+    fields = {name: getattr(diagnostic, name) for name in ("file", "line", "column", "severity", "message", "hint")}
+    labels = []
+    for span, text in diagnostic.labels:
+        line, column = span.source.position(span.start)
+        labels.append({"file": span.source.name, "line": line, "column": column, "text": text})
+    return {**fields, "end_line": end_line, "end_column": end_column, "labels": labels}

@@ -1,0 +1,1 @@
+"""The turn, written once as a generator that yields model requests."""

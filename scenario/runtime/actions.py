@@ -1,0 +1,126 @@
+"""Reads what an agent sent. Nothing here raises anything but `Malformed`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from scenario_compiler import limits
+from scenario_compiler.data.json_text import parse_json
+from scenario_compiler.diagnostics import did_you_mean
+from scenario_compiler.domains import Domain
+from scenario_compiler.tools import Tool
+from scenario_compiler.values import Value, describe, preview
+
+_FORM = 'Send a tool call: {"name": "…", "arguments": {…}}.'
+
+
+class Malformed(Exception):
+    """The message is the agent's observation. A replay sends one in place of an action that JSON could not hold."""
+
+
+class Request(NamedTuple):
+    tool: Tool
+    given: dict[str, Value]
+    """The arguments that the agent gave, less the cursor."""
+    cursor: str | None
+
+
+def _as_data(value: object) -> Any:
+    """Client libraries give their tool calls as pydantic objects."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    for method in ("model_dump", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_as_data)
+
+
+def action_text(action: object) -> str:
+    """The action as JSON text, which is a copy that the caller cannot change."""
+    if isinstance(action, Malformed):
+        raise action
+    try:
+        text = _ENCODER.encode(action.decode() if isinstance(action, bytes) else action)
+        size = len(text) if text.isascii() else len(text.encode())
+    except UnicodeError:
+        raise Malformed("Error: the action is not valid Unicode.") from None
+    except Exception as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+        raise Malformed(f"Error: the action is not JSON data: {reason}.") from None
+    if size > limits.ACTION_BYTES:
+        raise Malformed(f"Error: the action is past the limit of {limits.ACTION_BYTES // limits.MIB} MiB.")
+    return text
+
+
+def _parsed(text: str, what: str) -> Value:
+    try:
+        value = parse_json(text)
+        if "\\ud" in text or "\\uD" in text:
+            action_text(value)
+    except ValueError as error:
+        raise Malformed(f"Error: {what} is not valid JSON: {str(error)[:200]}.") from None
+    return value
+
+
+def read_action(text: str, tools: dict[str, Tool], domain: Domain, has_user: bool) -> Request:
+    action = _parsed(text, "the action")
+    if isinstance(action, str):
+        action = _from_text(action, has_user)
+    name, arguments = _name_and_arguments(action)
+    if name not in tools:
+        hint = did_you_mean(name, tools) or f"the tools are {', '.join(tools) or 'none'}"
+        raise Malformed(f"Error: there is no tool {preview(name)}; {hint}{'' if hint.endswith('?') else '.'}")
+    tool = tools[name]
+    if isinstance(arguments, str):
+        arguments = _parsed(arguments, "`arguments`") if arguments.strip() else {}
+    if not isinstance(arguments, dict | None):
+        raise Malformed(f"Error: the arguments of `{name}` must be a JSON object, not {describe(arguments)}.")
+    return _request(tool, domain.repair(name, arguments or {}) if tool.extends_builtin else arguments or {})
+
+
+def _from_text(text: str, has_user: bool) -> Value:
+    stripped = text.strip()
+    if stripped.startswith(("{", "[{")):
+        return _parsed(stripped, "the action")
+    if has_user and stripped:
+        return {"name": "say", "arguments": {"message": text}}
+    raise Malformed(f"Error: the action is {'plain text' if stripped else 'empty'}. {_FORM}")
+
+
+def _name_and_arguments(action: Value) -> tuple[str, Value]:
+    if isinstance(action, list) and len(action) == 1:
+        action = action[0]
+    if isinstance(action, list) and action:
+        raise Malformed(f"Error: an action is one tool call, not {len(action)}.")
+    if not isinstance(action, dict):
+        raise Malformed(f"Error: the action is {describe(action)}. {_FORM}")
+    call = action["function"] if isinstance(action.get("function"), dict) else action
+    if not isinstance(call.get("name"), str):
+        raise Malformed(f"Error: the action names no tool. {_FORM}")
+    for key in ("arguments", "input"):
+        if key in call:
+            return call["name"], call[key]
+    # Running the tool on its defaults would hide the slip.
+    if stray := sorted(call.keys() - {"name", "id", "type", "call_id", "index", "status"}):
+        raise Malformed(f"Error: the action has {preview(stray)} and no `arguments`. {_FORM}")
+    return call["name"], None
+
+
+def _request(tool: Tool, arguments: dict[str, Value]) -> Request:
+    cursor = arguments.pop("cursor", None) if tool.paginated else None
+    if not isinstance(cursor, str | None):
+        raise bad_arguments(tool, f"`cursor` must be the text of a `next_cursor`, not {preview(cursor)}")
+    given = tool.arguments.coerce(arguments)
+    # A later page runs nothing, so it may leave out what the first call gave.
+    if not cursor and (complaint := tool.arguments.complaint(given)):
+        raise bad_arguments(tool, complaint)
+    return Request(tool, given, cursor or None)
+
+
+def bad_arguments(tool: Tool, reason: str) -> Malformed:
+    return Malformed(f"Error: bad arguments for `{tool.name}`: {reason}.")

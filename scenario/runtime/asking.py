@@ -1,0 +1,78 @@
+"""Asks a model until a reply passes its guard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from scenario.errors import ContextOverflow, SimulationError
+from scenario.models.messages import Completion, Request
+from scenario.runtime.episode import Exchange
+from scenario.runtime.replies import TAGGED, Reading, Unreadable, read_reply
+from scenario_compiler.domains import Unfit
+from scenario_compiler.validation import JsonSchema
+
+T = TypeVar("T")
+TRIES = 3
+
+
+class Answered(NamedTuple):
+    completion: Completion
+    shared: bool
+
+
+class Forget(NamedTuple):
+    """These requests led nowhere, so their replies must not be shared: the same action may be sent again."""
+
+    requests: list[Request]
+
+
+Asking: TypeAlias = Generator["Request | Forget", Any, T]
+"""Work that may need a model. The driver sends back an `Answered`, or throws in the model's failure."""
+
+
+class OutOfTries(SimulationError):
+    pass
+
+
+def ask(
+    request: Request,
+    guard: Callable[[Reading], T],
+    exchanges: list[Exchange],
+    about: str,
+    schema: JsonSchema | None = None,
+) -> Asking[T]:
+    """`guard` raises `Unfit` with a reason. Later tries are held to `schema`, or to the tags, where an engine can."""
+    sent: list[Request] = []
+    attempt = request
+    for _ in range(TRIES):
+        try:
+            completion, shared = yield attempt
+        except ContextOverflow:
+            exchanges.append(Exchange(request.purpose, None))
+            raise
+        sent.append(attempt)
+        reading = read_reply(completion)
+        exchanges.append(Exchange(request.purpose, completion, shared, reading.thinking))
+        try:
+            if completion.cut_off:
+                raise Unreadable("it was cut off at the token limit, so be much briefer")
+            return guard(reading)
+        except Unfit as unfit:
+            exchanges[-1].rejected = reason = str(unfit)
+            attempt = _again(request, attempt, unfit, len(sent) + 1, schema)
+    yield Forget(sent)
+    raise OutOfTries(f"The model gave no usable reply {about} in {TRIES} tries. The last was refused because {reason}.")
+
+
+def _again(request: Request, last: Request, unfit: Unfit, number: int, schema: JsonSchema | None) -> Request:
+    """The rejected reply is left out, since a model repeats what it sees."""
+    *earlier, message = request.messages
+    note = f"This is try {number}. Your last reply was refused because {unfit}."
+    if schema is not None:
+        note += " This time write the JSON alone, with no tags."
+    messages = [*earlier, {**message, "content": f"{message['content']}\n\n{note}"}]
+    schema = schema or request.schema
+    needs_tags = schema is None and (isinstance(unfit, Unreadable) or last.regex is not None)
+    return replace(request, messages=messages, schema=schema, regex=TAGGED if needs_tags else None)

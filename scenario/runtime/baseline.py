@@ -1,0 +1,102 @@
+"""`control="prompted"`: the model answers every turn by itself, and code only records what it broke."""
+
+from __future__ import annotations
+
+from scenario.runtime.asking import Asking
+from scenario.runtime.context import Turn
+from scenario.runtime.dialogue import Past
+from scenario.runtime.episode import Verdict
+from scenario.runtime.guards import Guard, check_mentions, readable
+from scenario.runtime.replies import Reading
+from scenario.runtime.simulating import needs_model
+from scenario.runtime.tracking import track
+from scenario_compiler.calls import Reply
+from scenario_compiler.domains import Unfit
+from scenario_compiler.domains.base import unfenced
+from scenario_compiler.effects import Effect, Hide, Shape, Takeover
+from scenario_compiler.effects.base import parsed
+from scenario_compiler.prompt.schedules import known_effect
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.values import Value
+
+
+def play(turn: Turn, own: Reply | None, paging: Effect | None) -> Asking[tuple[Reply, Reply | None]]:
+    """What the agent sees, and what the scenario says that it should have seen, where code can tell."""
+    episode, perturbations = turn.episode, turn.perturbations
+    if not episode.settings.has_model:
+        raise needs_model('`control="prompted"`')
+    is_known = own is not None or not perturbations.call_runs or perturbations.winner is not None
+    expected = turn.shape(own, paging) if is_known else None
+    if turn.is_talk and own:
+        yield from track(turn, own)
+        return own, expected
+    args = {**turn.request.given, **({"cursor": turn.request.cursor} if turn.request.cursor else {})}
+    text = yield from turn.dialogue.ask(turn.tool.name, args, [], readable)
+    value = parsed(text)
+    is_error = turn.tool.returns is not None and isinstance(value, dict) and bool(value.get("error"))
+    shown = Reply(text, expected.failed if expected else is_error, "model")
+    if turn.simulation and not perturbations.winner:
+        yield from track(turn, shown)
+    episode.append(episode.dialogue, Past(turn.tool.name, args, episode.screen, turn.told, text))
+    if turn.call.domain.is_screen(turn.tool.name, text):
+        episode.screen = text
+    return shown, expected
+
+
+def _without_cursor(value: Value) -> Value:
+    """Whether there is a next page matters. How its cursor is spelled does not."""
+    return (
+        {**value, "next_cursor": bool(value["next_cursor"])}
+        if isinstance(value, dict) and "next_cursor" in value
+        else value
+    )
+
+
+def _agrees(observation: str, expected: str) -> bool:
+    wanted = parsed(expected)
+    if wanted is not None:
+        return bool(_without_cursor(parsed(unfenced(observation))) == _without_cursor(wanted))
+    return observation.split() == expected.split() or mentions(observation, expected)
+
+
+def verdicts(turn: Turn, shown: Reply, expected: Reply | None) -> list[Verdict]:
+    """For each declaration that had a say in this turn, whether the observation kept to it."""
+    perturbations, text = turn.perturbations, shown.text
+    agrees = None if expected is None or expected.source != "declared" else _agrees(text, expected.text)
+    found: list[tuple[str, bool | None]] = []
+    for schedule, effect in perturbations.fired:
+        held = effect.evident_in(text, turn.call)
+        if isinstance(effect, Takeover) or (isinstance(effect, Shape) and held is not None and agrees):
+            held = agrees
+        found.append((f"perturb {schedule.trigger.name}", held))
+    found += [(f"perturb {name}", False) for name in _out_of_turn(turn, text, expected)]
+    if perturbations.call_runs and not perturbations.winner:
+        found.append((f"tool {turn.tool.name}", _simulated_well(turn, text) if turn.simulation else agrees))
+    return [Verdict(declaration, held) for declaration, held in found if held is not None]
+
+
+def _out_of_turn(turn: Turn, text: str, expected: Reply | None) -> list[str]:
+    """The perturbations whose reply was shown on a call that they had no part in."""
+    names = []
+    for schedule in turn.episode.instance.perturbs:
+        effect = known_effect(turn.episode.instance, schedule)
+        reply = getattr(effect, "text", None) if isinstance(effect, Takeover) else None
+        is_due = schedule.trigger.name in turn.record.fired
+        if reply and not is_due and _agrees(text, reply) and not (expected and _agrees(expected.text, reply)):
+            names.append(schedule.trigger.name)
+    return names
+
+
+def _simulated_well(turn: Turn, text: str) -> bool | None:
+    simulation, fired = turn.simulation, turn.perturbations.fired
+    assert simulation
+    if any(isinstance(effect, Shape) for _, effect in fired):
+        return None  # A shaped reply need not have its type or its facts.
+    hides = [effect for _, effect in fired if isinstance(effect, Hide)]
+    facts = [fact for fact in simulation.facts if all(hide.evident_in(str(fact), turn.call) for hide in hides)]
+    try:
+        reply = Guard(turn.tool, turn.call)(Reading("", text, tagged=True))
+        check_mentions(reply.text, () if reply.failed else facts, simulation.never)
+    except Unfit:
+        return False
+    return True

@@ -1,0 +1,102 @@
+"""A turn in progress: what its stages share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from scenario.runtime.actions import Request
+from scenario.runtime.dialogue import Dialogue
+from scenario.runtime.episode import Episode, TurnRecord
+from scenario.runtime.perturbing import Perturbations
+from scenario_compiler.calls import Call, Reply
+from scenario_compiler.diagnostics import Span
+from scenario_compiler.dice import key_of, nth_key
+from scenario_compiler.effects import Effect
+from scenario_compiler.errors import EvaluationError, Fault
+from scenario_compiler.evaluator.expressions import placed
+from scenario_compiler.evaluator.state import Change
+from scenario_compiler.outcomes import Simulation
+from scenario_compiler.program import Check
+from scenario_compiler.triggers import Schedule
+from scenario_compiler.values import Value, freeze
+
+
+class Turn:
+    def __init__(self, episode: Episode, record: TurnRecord, request: Request, target: str, offset: int) -> None:
+        instance, tool = episode.instance, request.tool
+        self.episode = episode
+        self.record = record
+        self.request = request
+        self.tool = tool
+        self.is_prompted = episode.settings.control == "prompted"
+        self.is_talk = tool.name == "say" and tool.extends_builtin
+        self.ends = False
+        self.simulation: Simulation | None = None  # What the model was asked for, if the reply is the model's to write.
+
+        self.call = call = Call(
+            tool.name, freeze({**tool.defaults, **request.given}), instance.program.domain, episode.shown
+        )
+        args = freeze({**call.args, "cursor": request.cursor}) if tool.paginated else call.args
+        record.tool, record.args = tool.name, args
+        self.frame = episode.frame(turn=len(episode.turns) + 1, tool=tool.name, args=args, target=target)
+        self.identity: Hashable = None  # Of "the same call", where some effect asks.
+        if instance.program.remembers_calls:
+            self.identity = "last", tool.name, json.dumps(args, sort_keys=True)
+            call.previous = episode.notes.get(self.identity)
+        if tool.paginated:
+            call.offset, call.cursor = offset, f"c_{instance.key ^ key_of('cursor', len(episode.turns)):016x}"[:14]
+
+    def begin(self) -> None:
+        """Decides the perturbations, and does what they do before the call."""
+        self.perturbations = Perturbations(self.episode, self.call, self.frame)
+        for schedule, effect in self.perturbations.fired:
+            self.record.fired.append(schedule.trigger.name)
+            effect.prepare(self.call)
+            self.run_do(schedule)
+
+    @cached_property
+    def dialogue(self) -> Dialogue:
+        return Dialogue(self.episode, self.record, self.perturbations.hide)
+
+    @property
+    def told(self) -> Sequence[Change]:
+        return self.dialogue.told if "dialogue" in self.__dict__ else ()
+
+    @property
+    def ran_with(self) -> dict[str, Value]:
+        """The arguments that the agent gave, as effects left them, in the order that the tool declares."""
+        return {name: value for name, value in self.call.args.items() if name in self.request.given}
+
+    def run_do(self, schedule: Schedule) -> None:
+        trigger = schedule.trigger
+        if trigger.do:
+            self.frame.position = nth_key(schedule.key ^ trigger.keys["do"], self.episode.notes[trigger].fired)
+            trigger.do(self.frame)
+            self.settle(trigger.node.span)
+
+    def settle(self, place: Span) -> None:
+        try:
+            self.record.changes += self.episode.state.settle()
+        except Fault as fault:
+            raise placed(fault, place) from None
+
+    def shape(self, own: Reply | None, paging: Effect | None) -> Reply:
+        """What the agent sees of the call's own reply, or of a call that did not run."""
+        cover = self.episode.cover
+        shown = self.perturbations.apply(own or Reply(cover[1] if cover else ""), self.call, paging)
+        return shown._replace(source=own.source) if own and not self.perturbations.winner else shown
+
+
+def broken_invariants(episode: Episode, checks: Sequence[Check]) -> list[Check]:
+    frame = episode.frame()
+    return [check for check in checks if not check.code(frame)]
+
+
+def check_invariants(episode: Episode, changed: bool) -> None:
+    checks = episode.instance.program.invariants
+    if checks and (due := [check for check in checks if changed or check.timed]):
+        for check in broken_invariants(episode, due):
+            hint = "an invariant is what is physically so; to punish an agent, use a reward's `gate`"
+            raise EvaluationError(check.node.span, "the scenario's own code broke this invariant", hint)

@@ -1,0 +1,194 @@
+"""The messages for the world model. The system prompt is fixed and the history only grows, for the prefix cache."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from scenario.errors import ContextOverflow
+from scenario.models.messages import Message, Request
+from scenario.runtime.asking import Asking, ask
+from scenario.runtime.episode import Episode, TurnRecord
+from scenario.runtime.replies import HEADING, Reading
+from scenario_compiler.effects import Hide
+from scenario_compiler.evaluator.state import Change
+from scenario_compiler.prompt.facts import path_text, stated
+from scenario_compiler.prompt.quoting import code, inert, inert_json, prose
+from scenario_compiler.prompt.sections import Prompt, WholePrompt, joined, standing_hides
+from scenario_compiler.validation import JsonSchema
+from scenario_compiler.values import Value, plain
+
+if TYPE_CHECKING:
+    from scenario_compiler.text.secrets import Secrets
+
+T = TypeVar("T")
+
+
+class Past(NamedTuple):
+    """A turn in the model's history."""
+
+    tool: str
+    args: dict[str, Value]
+    screen: str
+    changes: Sequence[Change]
+    """What the model was told had changed, if it answered this turn."""
+    observation: str = ""
+    seen: bool = True
+    """Whether the agent saw this very observation. If not, it may hold what a later turn must hide."""
+
+
+def standing_hide(episode: Episode) -> Hide | None:
+    if "hide" not in episode.prompts:
+        episode.prompts["hide"] = Hide.all_of(standing_hides(episode.instance))
+    hide: Hide | None = episode.prompts["hide"]
+    return hide
+
+
+def affinity(episode: Episode) -> str:
+    """Episodes of one world share most of their prompt. Without a world, those of one seed do."""
+    instance = episode.instance
+    shared = [f"{world.name}/{world.variant}" for world in instance.worlds] or [hex(instance.seed)]
+    return "/".join([instance.program.name, *shared])
+
+
+def requirements(how: str, facts: Sequence[Value], never: Sequence[Value]) -> list[str]:
+    lines = [prose(how)] if how.strip() else []
+    lines += [f"It must state each of these: {inert_json(plain(list(facts)))}"] if facts else []
+    return lines + ([f"It must not mention any of these: {inert_json(plain(list(never)))}"] if never else [])
+
+
+class Dialogue:
+    """The model's side of one turn. `hide` is what this turn must not show."""
+
+    def __init__(self, episode: Episode, record: TurnRecord, hide: Hide | None) -> None:
+        self.episode = episode
+        self.record = record
+        self.domain = episode.instance.program.domain
+        self.is_prompted = episode.settings.control == "prompted"
+        self.secrets: Secrets | None = hide.secrets if hide and not self.is_prompted else None
+        self.told: Sequence[Change] = ()
+        self._hide = hide
+
+    def safe(self, text: str) -> str:
+        return self.secrets.remove(text) if self.secrets else text
+
+    def shows_secret(self, value: Value) -> bool:
+        return bool(self.secrets and self.secrets.shown_in(value if isinstance(value, str) else inert_json(value)))
+
+    def ask(
+        self,
+        tool: str,
+        args: dict[str, Value],
+        lines: list[str],
+        guard: Callable[[Reading], T],
+        schema: JsonSchema | None = None,
+    ) -> Asking[T]:
+        """Asks for the observation of a call. `lines` are this turn's instructions, which no later turn sees."""
+        episode = self.episode
+        self.told = [] if self.is_prompted else _latest([*episode.changes[episode.told :], *self.record.changes])
+        # The note stays in the history with this turn, whoever answers it in the end.
+        episode.told = len(episode.changes) + len(self.record.changes)
+        while True:
+            request = Request(
+                self._messages(Past(tool, args, self._screen(), self.told), lines), affinity=affinity(episode)
+            )
+            try:
+                return (yield from ask(request, guard, self.record.exchanges, f"for `{tool}`", schema))
+            except ContextOverflow:
+                if episode.forgotten == len(episode.dialogue):
+                    raise
+                self._forget_half()
+
+    def _screen(self) -> str:
+        episode = self.episode
+        return episode.screen if episode.screen == episode.shown else self.safe(episode.screen)
+
+    def _forget_half(self) -> None:
+        """Large steps, because each one costs the cached prefix."""
+        episode = self.episode
+        episode.forgotten += (len(episode.dialogue) - episode.forgotten + 1) // 2
+        initial = episode.instance.initial
+        self.told = [
+            Change((name,), plain(value)) for name, value in episode.state.values.items() if value != initial[name]
+        ]
+        self.record.notes.append(
+            f"The history outgrew the model's window, so its first {episode.forgotten} turns were dropped."
+        )
+
+    def _messages(self, current: Past, lines: list[str]) -> list[Message]:
+        episode = self.episode
+        standing = None if self.is_prompted else standing_hide(episode)
+        hide = Hide.all_of([hide for hide in (standing, self._hide) if hide]) if self._is_new(standing) else standing
+        messages = [{"role": "system", "content": self._system(hide, is_standing=hide is standing)}]
+        for number, past in enumerate(episode.dialogue[episode.forgotten :], episode.forgotten + 1):
+            observation = past.observation if past.seen else self.safe(past.observation)
+            past = past if episode.dialogue[number - 2].seen else past._replace(screen=self.safe(past.screen))
+            messages.append({"role": "user", "content": self._turn(number, past, hide)})
+            messages.append({"role": "assistant", "content": f"{HEADING}\n{inert(observation)}"})
+        parts = [self._turn(len(episode.dialogue) + 1, current, hide)]
+        lines = lines + self._withheld(standing)
+        parts += ["**For This Turn:**\n" + "\n".join(lines)] if lines else []
+        return [*messages, {"role": "user", "content": "\n\n".join([*parts, episode.settings.reminder])}]
+
+    def _is_new(self, standing: Hide | None) -> bool:
+        """Whether this turn hides something that the episode's fixed prompt may hold."""
+        return bool(self.secrets and self._hide and (standing is None or standing.value != self._hide.value))
+
+    def _system(self, hide: Hide | None, is_standing: bool) -> str:
+        episode, settings = self.episode, self.episode.settings
+        if is_standing and "system" in episode.prompts:
+            return str(episode.prompts["system"])
+        if self.is_prompted:
+            prompt: Prompt = WholePrompt(episode.instance, settings.base_prompt, settings.token_budget)
+        else:
+            prompt = Prompt(episode.instance, settings.base_prompt, hide.secrets if hide else None)
+        text = joined(prompt.sections())
+        if is_standing:
+            episode.prompts["system"] = text
+        return text
+
+    def _turn(self, number: int, past: Past, hide: Hide | None) -> str:
+        domain, parts = self.domain, []
+        if domain.shows_task and (task := self.episode.instance.task_text("prompt")):
+            parts.append(f"**Task Instruction:**\n{prose(hide.secrets.remove(task) if hide else task)}")
+        if domain.shows_state == "always" or (domain.shows_state == "first" and number == self.episode.forgotten + 1):
+            parts.append(f"**Current State:**\n{inert(past.screen)}")
+        parts.append(f"**Action:**\n{domain.action(past.tool, past.args)}")
+        if changes := _stated(past.changes, hide.secrets if hide else None):
+            parts.append(
+                "**State Changes:**\nThe hidden state now differs in this, which you must not work out again:\n"
+                + "\n".join(changes)
+            )
+        return f"### Turn {number}\n" + "\n\n".join(parts)
+
+    def _withheld(self, standing: Hide | None) -> list[str]:
+        """State that the fixed prompt leaves out, but that this turn may show."""
+        if standing is None or (self._hide and self._hide.value == standing.value):
+            return []
+        state = {name: plain(value) for name, value in self.episode.state.values.items()}
+        held_back = [
+            Change((name,), value) for name, value in state.items() if standing.secrets.shown_in(inert_json(value))
+        ]
+        lines = _stated(held_back, self.secrets)
+        return ["In full, the hidden state has:", *lines] if lines else []
+
+
+def _latest(changes: list[Change]) -> list[Change]:
+    """The changes that no later one has overwritten."""
+    kept: list[Change] = []
+    written: set[tuple[str | int, ...]] = set()
+    for change in reversed(changes):
+        if not any(change.path[:length] in written for length in range(1, len(change.path) + 1)):
+            kept.append(change)
+            written.add(change.path)
+    return kept[::-1]
+
+
+def _stated(changes: Sequence[Change], secrets: Secrets | None) -> list[str]:
+    lines = []
+    for path, value, removed in changes:
+        name = path_text(path)
+        safe = (secrets.remove_from_value({name: value}) or {}) if secrets else {name: value}
+        if name in safe:
+            lines.append(f"- {code(name)} no longer exists" if removed else stated(path, safe[name]))
+    return lines

@@ -1,0 +1,148 @@
+"""Carries a turn's requests to the models: once blocking, and once for asyncio."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from scenario.errors import SimulationError
+from scenario.models.messages import Request
+from scenario.runtime.asking import Answered, Asking, Forget
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from scenario.models.base import WorldModel
+    from scenario.runtime.sharing import SharedReplies
+
+T = TypeVar("T")
+
+
+class Models:
+    """An environment's models. `store` gives the shared replies of a model, for pages or for turns."""
+
+    def __init__(
+        self,
+        model: WorldModel | None,
+        judge: WorldModel | None,
+        share: bool,
+        store: Callable[[WorldModel, bool], SharedReplies] | None,
+    ) -> None:
+        self.model = model
+        self.judge = judge
+        self.share = share
+        self.store = store
+
+    def _route(self, request: Request, seed: int) -> tuple[WorldModel, SharedReplies | None, bytes]:
+        from scenario.runtime.sharing import key_for
+
+        model, is_page = self.judge if request.purpose == "judge" else self.model, request.purpose == "page"
+        assert model
+        # A world's page is the same for every seed, and is kept even when turns are not shared.
+        if self.store is None or not (self.share or is_page):
+            return model, None, b""
+        return model, self.store(model, is_page), key_for(request, "" if is_page else hex(seed))
+
+    async def _send(self, need: Request | Forget, seed: int) -> Answered | None:
+        if isinstance(need, Forget):
+            for request in need.requests:
+                _, store, key = self._route(request, seed)
+                if store:
+                    store.forget(key)
+            return None
+        model, store, key = self._route(need, seed)
+        return await store.complete(model, need, key) if store else Answered(await model.complete(need), shared=False)
+
+    def run(self, work: Asking[T], seed: int) -> T:
+        try:
+            need = next(work)
+            from scenario import loop
+
+            while True:
+                try:
+                    answer = loop.run(self._send(need, seed))
+                except SimulationError as error:
+                    need = work.throw(error)
+                else:
+                    need = work.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        finally:
+            work.close()
+
+    async def arun(self, work: Asking[T], seed: int) -> T:
+        try:
+            need = next(work)
+            while True:
+                try:
+                    answer = await self._send(need, seed)
+                except SimulationError as error:
+                    need = work.throw(error)
+                else:
+                    need = work.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        finally:
+            work.close()
+
+
+class Turnstile:
+    """Lets an environment's turns through one at a time, in the order that they came, from any thread or loop."""
+
+    __slots__ = ("_lock", "_waiting", "busy")
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._waiting: deque[Future[None]] | None = None
+        self.busy = False
+
+    def _ticket(self) -> Future[None] | None:
+        with self._lock:
+            if not self.busy:
+                self.busy = True
+                return None
+            from concurrent.futures import Future
+
+            self._waiting = self._waiting or deque()
+            self._waiting.append(Future())
+            return self._waiting[-1]
+
+    def _give_up(self, ticket: Future[None]) -> None:
+        if not ticket.cancel():  # It had just been let through.
+            self.__exit__()
+
+    def __enter__(self) -> None:
+        if ticket := self._ticket():
+            try:
+                ticket.result()
+            except BaseException:
+                self._give_up(ticket)
+                raise
+
+    async def __aenter__(self) -> None:
+        if ticket := self._ticket():
+            import asyncio
+
+            try:
+                await asyncio.wrap_future(ticket)
+            except BaseException:
+                self._give_up(ticket)
+                raise
+
+    def __exit__(self, *_: Any) -> None:
+        with self._lock:
+            while self._waiting:
+                ticket = self._waiting.popleft()
+                if ticket.set_running_or_notify_cancel():
+                    break
+            else:
+                self.busy = False
+                return
+        ticket.set_result(None)
+
+    async def __aexit__(self, *_: Any) -> None:
+        self.__exit__()

@@ -1,0 +1,157 @@
+"""All that changes during an episode, held so that a turn can be undone and an episode copied."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from scenario.models.messages import Completion
+from scenario_compiler.calls import Source
+from scenario_compiler.evaluator.frame import Frame
+from scenario_compiler.evaluator.state import Change, State
+from scenario_compiler.host import Host
+from scenario_compiler.instance import Instance
+from scenario_compiler.prompt.sections import TOKEN_BUDGET
+from scenario_compiler.values import FrozenList, Value
+
+if TYPE_CHECKING:
+    from scenario.runtime.dialogue import Past
+
+Control = Literal["enforced", "prompted"]
+
+REMINDER = (
+    "Think it through first. Then write the observation, and nothing else, between "
+    "<predicted_observation> and </predicted_observation>."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    control: Control = "enforced"
+    has_model: bool = False
+    has_judge: bool = False
+    base_prompt: str | None = None
+    reminder: str = REMINDER
+    token_budget: int = TOKEN_BUDGET
+    audit: bool = False
+    """Record a verdict on each declaration, as `control="prompted"` always does."""
+    judged: bool = True
+    """False leaves judged rewards out of the total."""
+
+
+@dataclass(slots=True)
+class Exchange:
+    """One request to a model. With no completion, the messages did not fit."""
+
+    purpose: str
+    completion: Completion | None
+    shared: bool = False
+    thinking: str = ""
+    rejected: str | None = None
+
+
+class Verdict(NamedTuple):
+    declaration: str
+    held: bool
+
+
+@dataclass(slots=True)
+class TurnRecord:
+    action: str | None
+    """As JSON text, or None for what JSON cannot hold."""
+    clock: float
+    tool: str | None = None
+    args: dict[str, Value] | None = None
+    observation: str = ""
+    failed: bool = False
+    source: Source = "declared"
+    fired: list[str] = field(default_factory=list)
+    events: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+
+
+class Ending(NamedTuple):
+    how: Literal["submitted", "ended", "truncated"]
+    reply: str
+    reward: float | None
+    scores: dict[str, float]
+    exchanges: list[Exchange]
+
+
+class Episode:
+    """A turn changes the lists and `notes` through the state's journal, and the rest by assignment."""
+
+    __slots__ = (
+        *("instance", "settings", "host", "state", "prompts"),
+        *("notes", "history", "turns", "dialogue", "conversation", "changes"),
+        *("clock", "screen", "shown", "cover", "told", "forgotten", "ending"),
+    )
+
+    def __init__(self, instance: Instance, settings: Settings, state: dict[str, Value] | None = None) -> None:
+        self.instance = instance
+        self.settings = settings
+        self.host = Host(instance.program.files, instance.program.functions)
+        self.state = State(instance.initial if state is None else state)
+        self.prompts: dict[str, Any] = {}  # Rendered once for the episode and its forks.
+
+        self.notes: dict[
+            Hashable, Any
+        ] = {}  # Counters, cursors, opened pages. No value in it is ever changed in place.
+        self.history = FrozenList()  # The language's `history`.
+        self.turns: list[TurnRecord] = []
+        self.dialogue: list[Past] = []  # The model's history.
+        self.conversation: list[tuple[str, str]] = []  # What was said to the user, and each reply.
+        self.changes: list[Change] = []
+
+        self.clock: float = 0
+        self.screen = instance.start  # As the model knows it.
+        self.shown = instance.start  # As the agent saw it.
+        self.cover: tuple[str, str] | None = None  # The trigger whose overlay is up, and the screen beneath.
+        self.told = 0  # How many of `changes` the model knows.
+        self.forgotten = 0  # How many of `dialogue` no longer fit the model's window.
+        self.ending: Ending | None = None
+
+    def note(self, key: Hashable, value: Any) -> None:
+        self.state.journal.put(self.notes, key, value)
+
+    def append(self, items: list[Any], *more: Any) -> None:
+        self.state.journal.extend(items, list(more))
+
+    def checkpoint(self) -> tuple[Any, ...]:
+        self.state.journal.commit()
+        return (
+            self.clock,
+            self.screen,
+            self.shown,
+            self.cover,
+            self.told,
+            self.forgotten,
+            self.ending,
+            len(self.host.calls),
+        )
+
+    def restore(self, checkpoint: tuple[Any, ...]) -> None:
+        self.state.undo()
+        self.clock, self.screen, self.shown, self.cover, self.told, self.forgotten, self.ending, calls = checkpoint
+        del self.host.calls[calls:]
+
+    def fork(self) -> Episode:
+        twin = Episode(self.instance, self.settings, self.state.values)
+        twin.host.calls = list(self.host.calls)
+        twin.restore(self.checkpoint())
+        twin.prompts, twin.notes, twin.history = self.prompts, dict(self.notes), FrozenList(self.history)
+        twin.turns, twin.dialogue = list(self.turns), list(self.dialogue)
+        twin.conversation, twin.changes = list(self.conversation), list(self.changes)
+        return twin
+
+    def frame(self, **context: Value) -> Frame:
+        instance = self.instance
+        known = {"turn": len(self.turns), "clock": self.clock, "history": self.history, "initial": instance.initial}
+        frame = Frame(0, self.host, instance.values, self.state.values, {**known, "screen": self.shown, **context})
+        frame.context["domain"] = instance.program.domain
+        frame.store = self.state
+        return frame

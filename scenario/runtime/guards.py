@@ -1,0 +1,106 @@
+"""Decides whether a model's reply may be an observation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from scenario.runtime.replies import HEADING, Reading, json_in, observation_in
+from scenario_compiler.calls import Call, Reply
+from scenario_compiler.domains.base import Unfit, unfenced
+from scenario_compiler.effects.base import parsed
+from scenario_compiler.text.hits import parse_hits
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.tools import Tool
+from scenario_compiler.validation import JsonSchema, Validator
+from scenario_compiler.values import Value, preview, to_json
+
+_OUR_MARKERS = re.compile(
+    rf"\*\*(?:Action|Current State|Task Instruction|State Changes|For This Turn):\*\*|{re.escape(HEADING)}"
+    r"|^### Turn \d+|^# Role and Objective|<tool_call>|<\|im_\w+\|>",
+    re.MULTILINE,
+)
+_ERROR = {
+    "type": "object",
+    "properties": {"error": {"type": "string"}},
+    "required": ["error"],
+    "additionalProperties": False,
+}
+
+
+def check_mentions(text: str, facts: Sequence[Value], never: Sequence[Value]) -> None:
+    if missing := [fact for fact in facts if not _states(text, fact)]:
+        raise Unfit(f"it did not mention {', '.join(preview(fact, 200) for fact in missing)}")
+    if any(mentions(text, value) for value in never):
+        raise Unfit("it mentioned something that it must never mention")
+
+
+def _states(text: str, fact: Value) -> bool:
+    return mentions(text, fact) or (isinstance(fact, str) and not any(map(str.isalnum, fact)) and fact in text)
+
+
+def check_own_voice(text: str, sent: str) -> None:
+    """Refuses an echo of our markers. One that the agent itself sent may rightly come back."""
+    for marker in _OUR_MARKERS.findall(text):
+        if marker not in sent:
+            raise Unfit("it held the prompt's own markers or an agent's action, not only the observation")
+
+
+class Guard:
+    """The guard for one call."""
+
+    def __init__(
+        self, tool: Tool, call: Call, facts: Sequence[Value] = (), never: Sequence[Value] = (), may_fail: bool = True
+    ) -> None:
+        self.tool = tool
+        self.call = call
+        self.facts = facts
+        self.never = never
+        self.may_fail = may_fail  # False once the tool's body has settled that the call worked.
+        returns = tool.returns
+        self.type: Validator | None = returns if returns and returns.schema.get("type") != "string" else None
+
+    @property
+    def schema(self) -> JsonSchema | None:
+        """What an engine may hold a later try to. Imported schemas use more than engines can compile."""
+        if self.type is None or self.tool.node is None:
+            return None
+        return {"anyOf": [self.type.schema, _ERROR]} if self.may_fail else self.type.schema
+
+    def __call__(self, reading: Reading) -> Reply:
+        reply = self._typed(reading, self.type) if self.type else self._untyped(reading)
+        check_mentions(reply.text, () if reply.failed else self.facts, self.never)
+        return reply
+
+    def _typed(self, reading: Reading, returns: Validator) -> Reply:
+        value = json_in(reading)
+        complaint = returns.complaint(value)
+        if complaint and not self._is_error(value):
+            raise Unfit(f"it did not fit the type that the tool returns: {complaint}")
+        return Reply(to_json(value), failed=complaint is not None, source="model")
+
+    def _is_error(self, value: Value) -> bool:
+        return self.may_fail and isinstance(value, dict) and bool(value.get("error"))
+
+    def _untyped(self, reading: Reading) -> Reply:
+        call = self.call
+        is_hit_list = call.tool == "web_search" and self.tool.extends_builtin and parse_hits(unfenced(reading.text))
+        text = reading.text if is_hit_list else observation_in(reading)
+        check_own_voice(text, to_json(call.args))
+        value = parsed(unfenced(text))
+        if isinstance(value, dict) and (value.keys() == {"name", "arguments"} or "action_type" in value):
+            raise Unfit("it was an action, but you are the environment: write what the agent sees")
+        if value is not None and not call.domain.has_screen:
+            text = unfenced(text)
+        if self.tool.returns and self._is_error(value):
+            return Reply(text, failed=True, source="model")
+        if self.tool.returns and (complaint := self.tool.returns.complaint(text := text.strip())):
+            raise Unfit(f"it did not fit the type that the tool returns: {complaint}")
+        return Reply(call.domain.tidy(call.tool, call.args, text, call.screen), source="model")
+
+
+def readable(reading: Reading) -> str:
+    """The baseline's only guard: it corrects nothing, but thinking must not reach the agent."""
+    if not reading.tagged and (parsed(unfenced(reading.text)) is not None or parse_hits(reading.text)):
+        return reading.text
+    return observation_in(reading)

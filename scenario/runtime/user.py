@@ -1,0 +1,50 @@
+"""The simulated person. The model plays them from their two fields and the conversation alone."""
+
+from __future__ import annotations
+
+from scenario.errors import ContextOverflow
+from scenario.models.messages import Message, Request
+from scenario.runtime.asking import Asking, ask
+from scenario.runtime.context import Turn
+from scenario.runtime.dialogue import affinity
+from scenario.runtime.guards import check_own_voice
+from scenario.runtime.replies import CLOSE, OPEN, Reading, observation_in
+from scenario.runtime.simulating import instructions, needs_model
+from scenario_compiler.calls import Reply
+from scenario_compiler.prompt.quoting import inert
+from scenario_compiler.prompt.templates import render
+
+_REMINDER = f"(Reply as the person, between {OPEN} and {CLOSE}.)"
+
+
+def say(turn: Turn) -> Asking[Reply | None]:
+    """The person never ends the episode: whatever they say, the agent has its next turn."""
+    episode, instance = turn.episode, turn.episode.instance
+    if not episode.settings.has_model:
+        raise needs_model("The simulated user")
+    safe, message = turn.dialogue.safe, str(turn.call.args["message"])
+    fields = {name: safe(instance.field(instance.program.user, name)) for name in ("persona", "knows")}
+    system = {"role": "system", "content": render("user/role", **fields)}
+    last = {"role": "user", "content": "\n\n".join([inert(message), *instructions(turn), _REMINDER])}
+
+    def guard(reading: Reading) -> Reply:
+        text = observation_in(reading).strip()
+        check_own_voice(text, message)
+        return Reply(text, source="model")
+
+    while True:
+        forgotten = episode.notes.get("forgotten talk", 0)
+        past: list[Message] = []
+        for said, reply in episode.conversation[forgotten:]:
+            past += [{"role": "user", "content": inert(said)}, {"role": "assistant", "content": inert(reply)}]
+        try:
+            request = Request([system, *past, last], "user", affinity=affinity(episode))
+            return (yield from ask(request, guard, turn.record.exchanges, "as the user"))
+        except ContextOverflow:
+            if not past:
+                raise
+            forgotten += (len(past) // 2 + 1) // 2
+            episode.note("forgotten talk", forgotten)
+            turn.record.notes.append(
+                f"The talk outgrew the model's window, so its first {forgotten} turns were dropped."
+            )

@@ -1,0 +1,1 @@
+"""The search domain: an index of a world, and the tools that use it."""

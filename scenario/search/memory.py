@@ -1,0 +1,25 @@
+"""`dict_memory`: the agent's own notes, kept exactly."""
+
+from __future__ import annotations
+
+from scenario.runtime.context import Turn
+from scenario_compiler.calls import Reply
+from scenario_compiler.values import Value, to_json
+
+_NEEDS = {"add": "dict", "update": "dict", "retrieve": "key_list", "remove": "key_list"}
+
+
+def dict_memory(turn: Turn) -> Reply:
+    args, operation = turn.call.args, turn.call.args["operation"]
+    notes: dict[str, Value] = turn.episode.notes.get("memory", {})
+    if operation in _NEEDS and args[_NEEDS[operation]] is None:
+        return Reply(f"Error: `{operation}` needs `{_NEEDS[operation]}`.", failed=True)
+    if operation in ("add", "update"):
+        turn.episode.note("memory", {**notes, **args["dict"]})
+        return Reply(to_json({"stored": list(args["dict"])}))
+    keys = list(notes) if operation.endswith("_all") else args["key_list"]
+    if operation.startswith("retrieve"):
+        return Reply(to_json({key: notes.get(key) for key in keys}))
+    removed = dict.fromkeys(key for key in keys if key in notes)
+    turn.episode.note("memory", {key: value for key, value in notes.items() if key not in removed})
+    return Reply(to_json({"removed": list(removed)}))

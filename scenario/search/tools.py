@@ -1,0 +1,146 @@
+"""`web_search` and `web_extractor`: the world's pages by code, and the rest of the web by the model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from scenario.models.messages import Request
+from scenario.runtime.asking import Asking, OutOfTries, ask
+from scenario.runtime.context import Turn
+from scenario.runtime.dialogue import affinity, requirements
+from scenario.runtime.episode import Episode
+from scenario.runtime.guards import check_mentions, check_own_voice
+from scenario.runtime.replies import Reading, observation_in
+from scenario.runtime.simulating import simulate
+from scenario.search.urls import canonical
+from scenario_compiler.calls import Reply
+from scenario_compiler.domains import Unfit
+from scenario_compiler.outcomes import Simulation
+from scenario_compiler.prompt.quoting import fenced, inert_json
+from scenario_compiler.prompt.templates import render
+from scenario_compiler.text.hits import Hit, format_hits, parse_hits, show_date
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.worlds.model import Page, World
+
+if TYPE_CHECKING:
+    from scenario.search.index import Index
+
+_MOST_QUERIES = 20
+_TOP = 3  # The hits of each query that the model's list must have.
+_AROUND = (
+    "These are real hits, best first. Keep each one's URL and title exactly. Add believable hits from other sites "
+    "if there is room; those may touch on the subject, but state no facts about anything named in the real ones."
+)
+_NOTHING_REAL = "No page of this world matches. Give believable hits that are near the subject and answer nothing."
+
+
+def index_of(world: World) -> Index:
+    if "index" not in world.derived:
+        from scenario.search.index import Index
+
+        world.derived.setdefault("index", Index(world))
+    index: Index = world.derived["index"]
+    return index
+
+
+def web_search(turn: Turn) -> Asking[Reply | None]:
+    world, hide, queries = turn.episode.instance.web, turn.perturbations.hide, turn.call.args["queries"]
+    if not 1 <= len(queries) <= _MOST_QUERIES:
+        return Reply(f"Error: give from 1 to {_MOST_QUERIES} queries.", failed=True)
+    if world is None:
+        return (yield from simulate(turn, Simulation(None)))
+    index = index_of(world)
+    found = [index.search(query, hide.secrets if hide else None) for query in queries]
+    every = [hit for hits in found for hit in hits]
+    if not turn.is_prompted and not (world.narrate and turn.episode.settings.has_model):
+        return Reply(format_hits(every))
+
+    top = [hit for hits in found for hit in hits[:_TOP]]
+    real = {canonical(hit.url): hit for hit in reversed(every)}
+
+    def finish(reply: Reply) -> Reply:
+        written = parse_hits(reply.text) or []
+        titles = {canonical(hit.url): hit.title for hit in written}
+        for hit in top:
+            if not (hit.shown().title == (title := titles.get(canonical(hit.url), "")) or mentions(title, hit.title)):
+                raise Unfit(f"it lacked the hit {hit.url} with its title {inert_json(hit.title)}")
+        # A world's page is previewed from its own text, whatever the model said of it, and the best stays first.
+        hits = [
+            real.get(canonical(hit.url), hit)
+            for hit in written
+            if canonical(hit.url) in real or not index.page(hit.url)
+        ]
+        return reply._replace(text=format_hits(top[:1] + [hit for hit in hits if not top or hit.url != top[0].url]))
+
+    lines = [_AROUND, fenced(format_hits(every))] if every else [_NOTHING_REAL]
+    reply = yield from simulate(turn, Simulation(None, fallback=format_hits(every)), lines=lines, finish=finish)
+    turn.simulation = Simulation(None, facts=[hit.url for hit in top])
+    return reply
+
+
+def note_listed(episode: Episode, observation: str) -> None:
+    """An invented URL exists from when a search has listed it."""
+    world = episode.instance.web
+    for hit in parse_hits(observation) or ():
+        key = "listed", canonical(hit.url)
+        if key not in episode.notes and not (world and hit.url in world.pages):
+            episode.note(key, hit)
+
+
+def web_extractor(turn: Turn) -> Asking[Reply | None]:
+    episode, url = turn.episode, turn.call.args["url"]
+    world, key = episode.instance.web, canonical(url)
+    page = index_of(world).page(url) if world else None
+    listed: Hit | None = episode.notes.get(("listed", key))
+    if page is None and listed is None:
+        return Reply(f"Error: 404 Not Found. There is no page at {url}", failed=True)
+    if turn.is_prompted:
+        turn.simulation = Simulation(None, facts=page and page.subject)
+        return None
+    if ("opened", key) in episode.notes:
+        return Reply(episode.notes["opened", key])
+    if world and page:
+        reply: Reply | None = yield from _declared_page(turn, world, page)
+    else:
+        assert listed
+        lines = [
+            f"A search listed this page as below. Write it as Markdown, in keeping with that.\n{fenced(turn.dialogue.safe(format_hits([listed])))}"
+        ]
+        reply = yield from simulate(turn, Simulation(None), lines=lines)
+    if reply and reply.source != "declared":
+        episode.note(("opened", key), reply.text)
+    return reply
+
+
+def _served(page: Page, text: str) -> str:
+    title = [] if text.lstrip().startswith("# ") else [f"# {page.title}"]
+    return "\n\n".join([*title, *([f"Date: {show_date(page.date)}"] if page.date else []), text])
+
+
+def _declared_page(turn: Turn, world: World, page: Page) -> Asking[Reply]:
+    simulation, episode = page.simulation, turn.episode
+    if simulation is None:
+        return Reply(_served(page, page.text))
+    plainly = Reply(_served(page, page.text), source="fallback")
+    # These messages are the same for every episode, which is what lets all of them share the page.
+    task = [
+        f"Write the page titled {inert_json(page.title)}.",
+        *requirements(simulation.how, simulation.facts, simulation.never),
+    ]
+    system, last = render("search/page", lore=world.lore), "\n".join([*task, "", episode.settings.reminder])
+    if not episode.settings.has_model or turn.dialogue.shows_secret(f"{world.lore}\n{last}"):
+        return plainly
+
+    def guard(reading: Reading) -> Reply:
+        text = observation_in(reading).strip()
+        check_own_voice(text, "")
+        check_mentions(text, simulation.facts, simulation.never)
+        return Reply(_served(page, text), source="model")
+
+    request = Request(
+        [{"role": "system", "content": system}, {"role": "user", "content": last}], "page", affinity=affinity(episode)
+    )
+    try:
+        return (yield from ask(request, guard, turn.record.exchanges, f"for {page.url}"))
+    except OutOfTries:
+        return plainly

@@ -1,0 +1,1 @@
+"""Traces: one self-contained record an episode."""

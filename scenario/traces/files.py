@@ -1,0 +1,45 @@
+"""Reads traces from JSON Lines files."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from scenario.traces.records import FORMAT, VERSION, Trace
+from scenario_compiler.errors import ScenarioError
+
+
+def parse_trace(line: bytes | str, place: str) -> Trace:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise ScenarioError(
+            f"{place}: this line is not JSON ({error}). A killed run can leave its last line torn."
+        ) from None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise ScenarioError(f'{place}: this is not a trace: it lacks "format": "{FORMAT}".')
+    if isinstance(record.get("version"), int) and record["version"] > VERSION:
+        raise ScenarioError(
+            f"{place}: this trace has version {record['version']}, and this release reads up to {VERSION}: upgrade."
+        )
+    try:
+        return Trace.model_validate(record)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ScenarioError(
+            f"{place}: this trace is damaged at `{'.'.join(map(str, first['loc']))}`: {first['msg']}."
+        ) from None
+
+
+def read_traces(path: str | os.PathLike[str]) -> Iterator[Trace]:
+    """Each trace in a file, one at a time."""
+    try:
+        with open(path, "rb") as file:
+            for number, line in enumerate(file, 1):
+                if line.removeprefix(b"\xef\xbb\xbf").strip():
+                    yield parse_trace(line, f"{os.fspath(path)}:{number}")
+    except OSError as error:
+        raise ScenarioError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from None

@@ -1,0 +1,128 @@
+"""The trace format. Files that users have stored must open in every later release: add fields only with defaults."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = "scenario.trace"
+VERSION = 1
+
+
+class _Record(BaseModel):
+    # Fields that a later release added are kept, so that copying a trace loses nothing.
+    model_config = ConfigDict(extra="allow")
+
+
+class Usage(_Record):
+    """Tokens. `cached` is the part of `prompt` that a prefix cache served."""
+
+    prompt: int = 0
+    cached: int = 0
+    generated: int = 0
+
+    @classmethod
+    def total(cls, usages: list[Usage]) -> Usage:
+        return cls(**{field: sum(getattr(usage, field) for usage in usages) for field in cls.model_fields})
+
+
+class Exchange(_Record):
+    """One request to a model."""
+
+    purpose: str
+    text: str = ""
+    """The reply, as the engine gave it."""
+    thinking: str = ""
+    cut_off: bool = False
+    overflow: bool = False
+    """The messages did not fit, so there was no reply."""
+    rejected: str | None = None
+    """Why the guard refused the reply."""
+    shared: bool = False
+    """Another episode paid for this reply, so its usage is 0."""
+    usage: Usage = Usage()
+
+
+class Change(_Record):
+    path: list[str | int]
+    value: Any = None
+    removed: bool = False
+
+
+class Verdict(_Record):
+    declaration: str
+    held: bool
+
+
+class Turn(_Record):
+    number: int
+    action: Any = None
+    """As the agent sent it."""
+    unrecordable: bool = False
+    """The action was not JSON data, or was too large, so `action` is null."""
+    tool: str | None = None
+    """Null for a malformed action."""
+    args: dict[str, Any] | None = None
+    observation: str
+    failed: bool = False
+    source: Literal["declared", "model", "fallback"] = "declared"
+    fired: list[str] = []
+    events: list[str] = []
+    changes: list[Change] = []
+    clock: float = 0
+    exchanges: list[Exchange] = []
+    usage: Usage = Usage()
+    notes: list[str] = []
+    verdicts: list[Verdict] = []
+    """Under `control="prompted"`: whether the model kept to each declaration that had a say."""
+
+    @property
+    def broken(self) -> list[str]:
+        return list(dict.fromkeys(verdict.declaration for verdict in self.verdicts if not verdict.held))
+
+
+class Trace(_Record):
+    format: Literal["scenario.trace"] = "scenario.trace"
+    version: int = VERSION
+    scenario: str
+    seed: int
+    params: dict[str, Any] = {}
+    domain: str = "mcp"
+    control: Literal["enforced", "prompted"] = "enforced"
+    model: str | None = None
+    judge: str | None = None
+    judged: bool = True
+    """False if judged rewards were left out of the total."""
+
+    ending: Literal["submitted", "ended", "truncated"] | None = None
+    """Null while the episode goes on, and if it is invalid."""
+    reward: float | None = None
+    scores: dict[str, float] = {}
+    invalid: bool = False
+    """The simulator failed, so the episode says nothing about the agent. `error` says how."""
+    error: str | None = None
+    usage: Usage = Usage()
+
+    task: str = ""
+    system: str = ""
+    tools: list[dict[str, Any]] = []
+    observation: str = ""
+    initial: dict[str, Any] = {}
+    turns: list[Turn] = []
+    reply: str = ""
+    judgements: list[Exchange] = []
+
+    file: str = ""
+    source: str = ""
+    files: dict[str, Any] = {}
+    """What the source imports, includes and loads, outside `std`."""
+    externs: list[tuple[str, Any]] = []
+    """A digest of each call of an `extern fn`, and its result."""
+    options: dict[str, Any] = {}
+    """The environment's `base_prompt`, `reminder` and `token_budget`, where they were set."""
+
+    def to_json(self) -> str:
+        """One line of a JSON Lines file, without its newline."""
+        return json.dumps(self.model_dump(), allow_nan=False, separators=(",", ":"))

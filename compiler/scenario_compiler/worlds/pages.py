@@ -16,14 +16,16 @@ from scenario_compiler.symbols import Local
 from scenario_compiler.syntax import nodes
 from scenario_compiler.text.slug import slug
 from scenario_compiler.values import Entity, Value, describe, preview, to_text
+from scenario_compiler.worlds.english import kind_noun
 from scenario_compiler.worlds.model import Page
+from scenario_compiler.worlds.urls import canonical
 
 if TYPE_CHECKING:
     from scenario_compiler.worlds.build import Builder
 
 
 def build_pages(node: nodes.World, builder: Builder) -> dict[str, Page]:
-    pages: dict[str, Page] = {}
+    pages: dict[str, Page] = {}  # By canonical URL, until the end.
     series = [_Series(page, builder) for page in node.pages]
     for each in series:
         each.address(pages)
@@ -33,11 +35,11 @@ def build_pages(node: nodes.World, builder: Builder) -> dict[str, Page]:
                 _add(pages, _plain_page(node.name.id, entity, pages), node.span)
     for each in series:
         each.write()
-    return pages
+    return {page.url: page for page in pages.values()}
 
 
 def _add(pages: dict[str, Page], page: Page, span: Span) -> None:
-    first = pages.setdefault(page.url, page)
+    first = pages.setdefault(canonical(page.url), page)
     if first is not page:
         both = " and ".join(f"`{p.declaration}`" + (f" for {p.subject}" if p.subject else "") for p in (first, page))
         raise EvaluationError(span, f"two pages have the URL {page.url}: {both}")
@@ -48,18 +50,26 @@ def _add(pages: dict[str, Page], page: Page, span: Span) -> None:
 
 
 def _words(value: Value) -> str:
-    return ", ".join(map(to_text, value)) if isinstance(value, list) else to_text(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list) and value:
+        return ", ".join(map(_words, value))
+    return "none" if value in (None, "", []) else to_text(value)
+
+
+def _label(field: str) -> str:
+    words = kind_noun(field)
+    return words[:1].upper() + words[1:]
 
 
 def _plain_page(world: str, entity: Entity, taken: dict[str, Page]) -> Page:
     url = f"https://{slug(world)}.example/{slug(entity.kind.name)}/{slug(entity.name)}"
-    if url in taken or url.endswith("/"):
+    if canonical(url) in taken or url.endswith("/"):
         url += f"~{entity.index}"
     fields = [field for field in entity.kind.shown_fields if field != "name"]
-    lines = [f"{field.replace('_', ' ').capitalize()}: {_words(entity.cells[field])}." for field in fields]
-    return Page(
-        entity.kind.name, url, entity.name, "\n".join([f"{entity.name} ({entity.kind.name})", *lines]), None, entity
-    )
+    lines = [f"{_label(field)}: {_words(entity.cells[field]).rstrip('.')}." for field in fields]
+    text = "\n".join([f"{entity.name} ({kind_noun(entity.kind.name)})", *lines])
+    return Page(entity.kind.name, url, entity.name, text, None, entity)
 
 
 class _Row(NamedTuple):
@@ -107,12 +117,19 @@ class _Series:
             raise EvaluationError(self.fields[name].span, f"a page's `{name}` must be text, not {describe(value)}")
         return str(value)
 
+    def _url(self, frame: Frame, row: int) -> str:
+        # Spaces are escaped as a list of hits escapes them, so that `url(entity)` is found in one.
+        url = "%20".join(self._text("url", self._field("url", frame, row)).split())
+        if not canonical(url):
+            raise EvaluationError(self.fields["url"].span, "a page's `url` is empty")
+        return url
+
     def address(self, pages: dict[str, Page]) -> None:
         frame = self.builder.frame(0, {})
         for row, names in enumerate(self._bindings()):
             frame.locals = dict(names)
             subject = next((value for value in names.values() if isinstance(value, Entity)), None)
-            page = Page(self.node.name.id, self._text("url", self._field("url", frame, row)), "", "", None, subject)
+            page = Page(self.node.name.id, self._url(frame, row), "", "", None, subject)
             _add(pages, page, self.fields["url"].span)
             self.rows.append(_Row(page, names))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scenario_compiler.worlds.questions.english import field_words, kind_noun, plural
+from scenario_compiler.worlds.english import field_words, kind_noun, plural
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from scenario_compiler.dice import Dice
 from scenario_compiler.errors import Fault
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.values import Entity, Kind, Value, preview
+from scenario_compiler.worlds.english import is_label
 from scenario_compiler.worlds.model import World
-from scenario_compiler.worlds.questions.english import is_label
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, in_random_order
 from scenario_compiler.worlds.questions.openings import OPENINGS, Search, counted
 from scenario_compiler.worlds.questions.plans import Contest, Opening, Step
@@ -105,7 +105,7 @@ def _chains(search: Search, opening: Opening) -> Iterator[_Candidate]:
         value = steps[-1].value
         answer = value.name if isinstance(value, Entity) else value
         evidence = [*opening.before, *(step.entity for step in steps)]
-        earlier = (f"{page.text}\n{page.date or ''}" for page in map(facts.page, evidence[:-1]))
+        earlier = (text for it in evidence[:-1] for text in (*facts.versions(it), facts.page(it).date or ""))
         if _is_listed(facts, evidence, answer) and not any(mentions(text, answer) for text in earlier):
             is_short = len(str(answer).split()) <= _ANSWER_WORDS
             is_good = is_short and not _is_odd(opening, steps) and not _has_shortcut(facts, opening, steps)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from scenario_compiler.dice import Dice
 from scenario_compiler.text.folding import fold_characters
 from scenario_compiler.text.mentions import Reading, needles
-from scenario_compiler.values import Date, Entity, Kind, Value
+from scenario_compiler.values import Date, Entity, Kind, Value, to_text
 from scenario_compiler.worlds.model import Page, World
 
 T = TypeVar("T")
@@ -33,6 +33,11 @@ class Facts:
 
     def page(self, entity: Entity) -> Page:
         return self._pages[entity.url]
+
+    def versions(self, entity: Entity) -> list[str]:
+        """What its first page may say. One that a model writes is sure to have its facts, but not its fallback's."""
+        page = self.page(entity)
+        return [page.text, to_text(page.simulation.facts)] if page.simulation else [page.text]
 
     def has_page(self, entity: Entity) -> bool:
         page = self._pages.get(entity.url)
@@ -73,7 +78,7 @@ class Facts:
         if not self.has_page(entity) or len(items_of(value)) != (len(value) if isinstance(value, list) else 1):
             return False
         wanted = needles(value)
-        return bool(wanted) and all(map(Reading(self.page(entity).text).has, wanted))
+        return bool(wanted) and all(all(map(Reading(text).has, wanted)) for text in self.versions(entity))
 
     def _states(self, entity: Entity, field: str) -> bool:
         kind = entity.kind

@@ -12,7 +12,7 @@ from itertools import chain
 
 from scenario_compiler.dice import Dice
 from scenario_compiler.values import Date, Entity, Kind, Value
-from scenario_compiler.worlds.questions.english import is_label
+from scenario_compiler.worlds.english import is_label
 from scenario_compiler.worlds.questions.facts import (
     Facts,
     can_rank,

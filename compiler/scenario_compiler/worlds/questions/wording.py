@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from scenario_compiler.dice import Dice
 from scenario_compiler.names import is_person_name
+from scenario_compiler.text.dates import read_iso_date
 from scenario_compiler.text.hits import show_date
 from scenario_compiler.values import Date, Entity, Kind, Value
-from scenario_compiler.worlds.questions import vocabulary
-from scenario_compiler.worlds.questions.english import Sort, Words, field_words, is_occasion, kind_noun, plural
+from scenario_compiler.worlds import vocabulary
+from scenario_compiler.worlds.english import Sort, Words, field_words, is_occasion, kind_noun, plural
 from scenario_compiler.worlds.questions.facts import Facts, is_number
 from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
 
@@ -146,7 +147,7 @@ class Writer:
         kind, value = step.entity.kind, step.value
         words, style = self._words(kind, step.field), self.dice.below(4)
         if words.event and (style or words.noun.startswith('"')):
-            when = self.dice.choice(["When", "On what date"]) if isinstance(value, Date) else "In what year"
+            when = self.dice.choice(["When", "On what date"]) if isinstance(value, str) else "In what year"
             return f"{when} {words.event.helper} {subject.text} {words.event.rest}?"
         is_person = isinstance(value, Entity) and self._is_person(value.kind)
         if words.verb:
@@ -269,7 +270,7 @@ class Writer:
 
 
 def _sort_of(value: Value) -> Sort:
-    if isinstance(value, Date):
+    if isinstance(value, str) and read_iso_date(value):
         return "date"
     return "number" if is_number(value) else "list" if isinstance(value, list) else "other"
 
@@ -279,7 +280,7 @@ def _scale(words: Words, sort: Sort) -> str:
         "event": words.event,
         "time": sort == "date" or words.noun.endswith("year"),
         "count": words.counted,
-        "size": words.noun.split()[-1] in vocabulary.SIZES,
+        "size": words.noun.rpartition(" ")[2] in vocabulary.SIZES,
     }
     return next((scale for scale, fits in scales.items() if fits), "level")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from scenario_compiler.worlds.questions import vocabulary
+from scenario_compiler.worlds import vocabulary
 
 Sort = Literal["date", "number", "list", "other"]
 
@@ -61,6 +61,7 @@ def split_words(name: str) -> list[str]:
     return [word if word.isupper() and len(word) > 1 and not shouted else word.lower() for word in words]
 
 
+@lru_cache(maxsize=4096)
 def kind_noun(name: str) -> str:
     return _spelled(split_words(name))
 

@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
+APART := browser ray
+
 .PHONY: demo test lint test-engines
 
 demo: $(VENV)/.core
@@ -9,7 +12,7 @@ demo: $(VENV)/.core
 	$(BIN)/scenario run examples/mars_colony.scn --seed 7
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest --ignore tests/engines
+	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines $(APART))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -19,6 +22,15 @@ lint: $(VENV)/.dev
 # Run this inside an environment that has the engines and this project. It downloads SmolLM2-135M-Instruct.
 test-engines:
 	python -m pytest tests/engines
+
+.PHONY: $(addprefix test-,$(APART))
+$(addprefix test-,$(APART)): test-%: .venv-%/.ready
+	.venv-$*/bin/python -m pytest tests/$*
+
+.venv-%/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet -c constraints.txt -e '.[$*]' pytest hypothesis
+	@touch $@
 
 $(VENV)/.core: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import runpy
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from scenario_compiler.errors import ScenarioError
 from scenario_compiler.host import Functions
@@ -22,7 +23,8 @@ def _namespace(path: str) -> dict[str, Any]:
         raise ScenarioError(f"{path} cannot be run: {type(error).__name__}: {error}") from error
 
 
-class _FromFile(NamedTuple):
+@dataclass(frozen=True)
+class _FromFile:
     """It pickles as a path and a name, so a worker process can load it."""
 
     path: str

@@ -24,7 +24,7 @@ _DECLARE_MANY = ("hidden", "world", "include", "tools")
 @lru_cache(maxsize=64)
 def parse_library(*parts: str) -> Parsed | None:
     source = library_source(*parts)
-    return source and parse(source)
+    return parse(source) if source else None
 
 
 def library_tools(folder: str) -> list[nodes.Tool]:

@@ -29,8 +29,8 @@ class Tool:
         self.builtin = spec.builtin
         self.paginated = spec.paginated
         self.key = key_of("tool", spec.name)
-        self.replaces: Tool | None = spec.replaces and Tool(spec.replaces, compiler, evaluate)
-        self.description = source.description or (self.replaces.description if self.replaces else "")
+        self.replaces: Tool | None = Tool(spec.replaces, compiler, evaluate) if spec.replaces else None
+        self.description: str = source.description or (self.replaces.description if self.replaces else "")
         self.node = source if isinstance(source, nodes.Tool) else None
         self._compiler = compiler
         if isinstance(source, nodes.Tool):

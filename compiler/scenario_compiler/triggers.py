@@ -109,7 +109,7 @@ class Schedule:
         )
 
     def consider(self, progress: Progress, frame: Frame, covering: bool = False) -> tuple[Progress, bool]:
-        """Counts a call, and says whether the trigger is due on it. `covering`: its overlay is up, so it meets any call."""
+        """Counts a call, and says whether the trigger is due. While `covering` the screen, it meets any call."""
         trigger, turn = self.trigger, frame.context["turn"]
         counted, fired, held, spent = progress
         if self.limit is not None and fired >= self.limit:

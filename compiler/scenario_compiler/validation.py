@@ -73,7 +73,7 @@ class Validator:
         if error is None:
             return None
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
-        message = error.message.replace(repr(error.instance), preview(error.instance), 1)
+        message: str = error.message.replace(repr(error.instance), preview(error.instance), 1)
         if error.validator in ("anyOf", "oneOf"):
             message = f"{preview(error.instance)} is not {type_text(error.schema, self.schema)}"
         return (f"`{path.removeprefix('.')}`: " if path else "") + message[:400]

@@ -14,10 +14,8 @@ if TYPE_CHECKING:
 
 # Each is the function `command` of the module of that name.
 COMMANDS = [
-    "compile",
-    "check",
-    "run",
-    "replay",
+    *("new", "check", "compile", "run", "play", "test", "probe"),
+    *("rollout", "replay", "view", "export", "serve", "lsp"),
 ]
 
 

@@ -31,6 +31,7 @@ _AROUND = (
     "These are real hits, best first. Keep each one's URL and title exactly. Add believable hits from other sites "
     "if there is room; those may touch on the subject, but state no facts about anything named in the real ones."
 )
+_AS_LISTED = "A search listed this page as below. Write it as Markdown, in keeping with that."
 _NOTHING_REAL = "No page of this world matches. Give believable hits that are near the subject and answer nothing."
 
 
@@ -103,9 +104,7 @@ def web_extractor(turn: Turn) -> Asking[Reply | None]:
         reply: Reply | None = yield from _declared_page(turn, world, page)
     else:
         assert listed
-        lines = [
-            f"A search listed this page as below. Write it as Markdown, in keeping with that.\n{fenced(turn.dialogue.safe(format_hits([listed])))}"
-        ]
+        lines = [_AS_LISTED, fenced(turn.dialogue.safe(format_hits([listed])))]
         reply = yield from simulate(turn, Simulation(None), lines=lines)
     if reply and reply.source != "declared":
         episode.note(("opened", key), reply.text)

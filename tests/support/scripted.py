@@ -22,7 +22,7 @@ def call(name, /, **arguments):
 
 
 class Scripted(WorldModel):
-    """Answers from a list, or from a function of the request. An exception is raised. `requests` keeps all it was sent."""
+    """Answers from a list, or from a function of the request. A reply that is an exception is raised."""
 
     name = "scripted"
 

@@ -52,7 +52,7 @@ def code(text: str) -> str:
 
 
 def shown(observation: str) -> str:
-    """A demonstration's observation. It stands bare, as the model should write it, unless it could pass for the prompt."""
+    """A demonstration's observation: bare, as the model should write it, unless it could pass for the prompt."""
     is_ambiguous = re.search(
         r"^[ \t]*(?:#{1,6}\s|```|~~~|\*\*[\w ]+:\*\*)", _BREAKS.sub("\n", observation), re.MULTILINE
     )

@@ -53,7 +53,7 @@ class Schedules:
         due = [count for count in self.horizon if schedule.picks(count)]
         return due[: schedule.limit] if schedule.limit == 0 or self._is_certain(schedule) else due
 
-    def _kinds(self, schedule: Schedule) -> set[type]:
+    def _kinds(self, schedule: Schedule) -> set[type[Effect]]:
         """The classes that a trigger's effect can be of."""
         written = schedule.trigger.node.get("effect")
         used = (
@@ -91,7 +91,8 @@ class Schedules:
         if until:
             ends = code(self.listings.expression(until))
             lines.append(
-                f"Once started, it happens on all {calls}. It stops at, and spares, the first call made when {ends} holds."
+                f"Once started, it happens on all {calls}. "
+                f"It stops at, and spares, the first call made when {ends} holds."
             )
         if schedule.limit is not None and not self._is_certain(schedule):
             lines.append(f"It happens {'once' if schedule.limit == 1 else f'{schedule.limit} times'} at most.")

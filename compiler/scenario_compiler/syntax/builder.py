@@ -206,7 +206,7 @@ class Builder:
         return nodes.If(_span(children[:2]), _only(nodes.Branch, children), children[-1] or [])
 
     def for_(self, children: Children) -> nodes.For:
-        return nodes.For(_span(children), *children[1::2], children[4])
+        return nodes.For(_span(children), children[1], children[3], children[4])
 
     def perform(self, children: Children) -> nodes.Perform:
         return nodes.Perform(children[0].span, children[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import unicodedata
 from collections.abc import Callable
@@ -104,7 +103,7 @@ def _dedent(parts: Parts) -> Parts:
     """Drops the common margin and a blank first and last line. What holes put in later is not touched."""
     outline = "".join(part if isinstance(part, str) else "{}" for part in parts)
     lines = outline.split("\n")[1:]
-    margin = os.path.commonprefix([line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip(" \t")])
+    margin = _margin([line for line in lines if line.strip(" \t")])
     parts = [
         re.sub(r"\n[ \t]+(?=\n)", "\n", part).replace("\n" + margin, "\n") if isinstance(part, str) else part
         for part in parts
@@ -112,6 +111,14 @@ def _dedent(parts: Parts) -> Parts:
     parts[-1] = re.sub(r"\n[ \t]*\Z", "", str(parts[-1]))
     parts[0] = re.sub(r"\A[ \t]*\n", "", str(parts[0]))
     return parts
+
+
+def _margin(lines: list[str]) -> str:
+    first, last = min(lines, default=""), max(lines, default="")
+    width = 0
+    while width < len(first) and first[width] in " \t" and first[width] == last[width]:
+        width += 1
+    return first[:width]
 
 
 def _unescape(text: str, span: Span) -> str:

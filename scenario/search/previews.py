@@ -16,9 +16,9 @@ _BREAK = re.compile(
     r"\n\s*\n|\n(?=\s*(?:[-*|#>]|[0-9]+\. |[\w ]{1,30}: ))|(?<=[。！？])"
     r"|(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|No)\.)\s+(?![a-z])"
 )
-_HEADING = re.compile(r"^#{1,6} +(.*)$", re.MULTILINE)
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\)")
-_MARKUP = re.compile(r"^\s*(?:[-*>] +|\|)|\|\s*$|\*\*|`")
+_MARKUP = re.compile(r"^\s*(?:[-*>#]+ +|\|)|\|\s*$|\*\*|`")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|[sey])$")
 _PASSAGES = 2_000
 _CACHED_CHARS = 4_000
@@ -37,7 +37,7 @@ def preview(text: str, topic: str, words: Iterable[str], is_safe: Callable[[str]
     wanted, known = _stems(words), _stems(tokens(topic))
     passages = (_cached_passages if len(text) <= _CACHED_CHARS else _passages)(text)
     if len(passages) > 1 and passages[0].stems <= known:
-        passages = passages[1:]  # A heading that repeats the title.
+        passages = passages[1:]  # A first line that repeats the title.
     scores = _scores(passages, wanted, known)
     for at in sorted(range(len(passages)), key=lambda at: -scores[at]):
         if is_safe(shown := _clipped(passages[at].text, wanted)):
@@ -47,7 +47,8 @@ def preview(text: str, topic: str, words: Iterable[str], is_safe: Callable[[str]
 
 
 def _passages(text: str) -> list[Passage]:
-    parts = _BREAK.split(_HEADING.sub("\\1\n", _LINK.sub(r"\1", text)), _PASSAGES)
+    prose = _HEADING.sub("\n", text)
+    parts = _BREAK.split(_LINK.sub(r"\1", prose if prose.strip() else text), _PASSAGES)
     cleaned = (" ".join(_MARKUP.sub("", part).split()) for part in parts)
     return [Passage(passage, stems) for passage in cleaned if (stems := _stems(tokens(passage)))]
 

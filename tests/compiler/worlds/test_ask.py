@@ -77,6 +77,16 @@ def test_a_seed_gets_its_question_whatever_was_asked_before():
     ]
 
 
+def test_a_kind_that_the_world_cannot_supply_gives_way_to_the_others():
+    def texts(worlds):
+        return [ask(Dice(seed), world, kinds=["count", "hops"])["text"] for seed, world in enumerate(worlds)]
+
+    def world():
+        return world_of(Town=TOWNS[:1], Person=PEOPLE[2:])
+
+    assert texts([world()] * 20) == texts(world() for _ in range(20))
+
+
 def test_one_question_has_several_phrasings_and_each_says_how_to_answer():
     texts = {it["text"] for it in questions(world_of(Town=TOWNS[:1], Person=PEOPLE[2:]), skip=["founded", "mayor"])}
     assert len(texts) >= 4 and all("number" in text for text in texts)

@@ -112,6 +112,12 @@ def test_a_preview_depends_on_the_query(query, start):
     assert next(hit for hit in INDEX.search(query) if "fire" not in hit.url).snippet.startswith(start)
 
 
+def test_a_preview_has_no_markup():
+    text = "# Rovers\n\nA **rover** is [a car](https://b.example).\n\n## Parts\n\n- wheels\n- a `mast`"
+    (hit,) = index_of([(None, "https://a.example", "A", text)]).search("rover")
+    assert hit.snippet == "A rover is a car. wheels · a mast"
+
+
 def test_a_long_passage_is_cut_around_the_word_that_was_asked_for():
     (hit,) = index_of(
         [(None, "https://a.example", "A", "dust and " * 200 + "a xylophone " + "and sand " * 200)]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import isqrt
 
 from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.dice import Dice
+from scenario_compiler.dice import Dice, nth_key
 from scenario_compiler.errors import Fault
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.values import Entity, Kind, Value, preview
@@ -46,10 +46,17 @@ def ask(
     fields, kinds = _fields(facts, _texts(skip, "skip")), _checked_kinds(_texts(kinds, "kinds"))
     # Words have dice of their own, so that better wording never changes which question a seed gets.
     choices, words = Dice(dice.bits()), Dice(dice.bits())
-    for kind in choices.shuffled(kinds):
-        search = Search(choices, facts, hops, fields, budget=200_000 + 200 * sum(map(len, facts.kinds)))
+    budget = 200_000 + 200 * sum(map(len, facts.kinds))
+    for turn, kind in enumerate(choices.shuffled(kinds)):
+        # Dice for each kind, so that passing over one that is known to be impossible changes no draw.
+        search = Search(Dice(nth_key(choices.position, turn)), facts, hops, fields, budget)
+        key = kind, hops, repr(fields)
+        if key in facts.impossible:
+            continue
         if question := _find(search, kind, Writer(words, facts)):
             return question
+        if not search.left_to_chance:
+            facts.impossible.add(key)
     raise Fault(
         f"the world `{world.name}` has no {' or '.join(kinds)} question of {hops} hop{'s' * (hops > 1)}",
         "each step must be stated on an entity's first page, and the answer must be in the text of the last page only; "
@@ -68,6 +75,7 @@ def _find(search: Search, kind: str, writer: Writer) -> dict[str, Value] | None:
                 if candidate.is_good:
                     return question
                 fallback = question
+            search.left_to_chance = True  # Another wording might not have mentioned the answer.
         patience -= fallback is not None
         if not patience:
             break

@@ -23,6 +23,7 @@ class Facts:
 
     def __init__(self, world: World) -> None:
         self.kinds = list(world.kinds.values())
+        self.impossible: set[Hashable] = set()  # Searches that found nothing, and never will.
         self._pages = world.pages
         self._known: dict[Hashable, Any] = {}
 

@@ -30,6 +30,8 @@ class Search:
     budget: int
     ranked: set[int] = dataclasses.field(default_factory=set)
     """The ids of the groups whose superlatives have been tried."""
+    left_to_chance: bool = False
+    """Whether other dice might find what these did not."""
 
     def fields_of(self, kind: Kind) -> list[str]:
         self.budget -= 1
@@ -120,6 +122,10 @@ def _described(search: Search, start: Entity) -> Iterator[Opening]:
 
 
 def _compared(search: Search, start: Entity) -> Iterator[Opening]:
+    kind = start.kind
+    if not any(can_rank([search.facts.example(kind, field)]) for field in search.fields[kind.name]):
+        return
+    search.left_to_chance |= len(kind) > _RIVALS_TRIED
     for rival in islice(in_random_order(search.dice, start.kind), _RIVALS_TRIED):
         if rival is not start:
             yield from search.contests([start, rival], None)

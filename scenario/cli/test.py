@@ -1,0 +1,106 @@
+"""`scenario test`."""
+
+import json
+from collections.abc import Collection
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenario.cli import options
+from scenario_compiler.diagnostics import did_you_mean
+from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+
+if TYPE_CHECKING:
+    from scenario.scenarios import Scenario
+
+
+class Format(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def command(
+    paths: options.Paths,
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to play.")] = "0..99",
+    only: Annotated[
+        list[str] | None, typer.Option("--only", metavar="CHECK", help="Runs just this check. May be repeated.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exits 1 on a warning or a skip too.")] = False,
+    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    model: options.Model = None,
+    model_options: options.ModelOptions = None,
+    judge: options.JudgeModel = None,
+    sets: options.Set = None,
+    params: options.ParamsFile = None,
+    functions: options.FunctionsFile = None,
+) -> None:
+    """Play the tests and the solution on many seeds, then audit the reward with agents that cheat."""
+    from scenario.testing.reports import Report, as_data, summary
+    from scenario.testing.results import Result
+    from scenario.testing.suite import run_checks
+
+    chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions)
+    loaded = _load(paths, loader)
+    _check_names(only or (), loader, loaded.values())
+    given = {"--params": params, "--functions": functions, "--model": model, "--judge": judge}
+    shared = [word for option, value in given.items() if value for word in (option, str(value))]
+    shared += [word for pair in model_options or () for word in ("--model-option", _keyless(pair))]
+    reports = []
+    with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
+        for file, scenario in loaded.items():
+            if isinstance(scenario, ScenarioError):
+                own, results = loader.sets, [Result("compile", "failed", f"\n{scenario}", (), chosen[:1])]
+            else:
+                own = {name: text for name, text in loader.sets.items() if name in scenario.params}
+                results = run_checks(scenario, chosen, world, judging, only or ())
+            setting = [word for name, text in own.items() for word in ("--set", f"{name}={text}")]
+            reports.append(Report(str(file), results, [*setting, *shared]))
+            if format is Format.text and results:
+                print(reports[-1].text(), end="\n\n", flush=True)
+    print(summary(reports) if format is Format.text else json.dumps(as_data(reports), indent=2))
+    allowed = {"passed"} if strict else {"passed", "warning", "skipped"}
+    if any(result.status not in allowed for report in reports for result in report.results):
+        raise typer.Exit(1)
+
+
+def _load(paths: list[Path], loader: options.Loader) -> "dict[Path, Scenario | ScenarioError]":
+    """A file that does not compile fails by itself, and the others still run. Modules have nothing to play."""
+    loaded: dict[Path, Scenario | ScenarioError] = {}
+    files = options.scenario_files(paths)
+    for file in files:
+        try:
+            scenario = loader.load(file, known_only=True, module=len(files) > 1)
+        except (CompileError, EvaluationError) as error:
+            loaded[file] = error
+        else:
+            loaded |= {file: scenario} if scenario.name else {}
+    if not loaded:
+        raise ScenarioError("These files are all modules: none has a `scenario` block.")
+    return loaded
+
+
+def _check_names(only: Collection[str], loader: options.Loader, loaded: "Collection[Scenario | ScenarioError]") -> None:
+    """A misspelt name must not make a run pass."""
+    from scenario.testing.suite import checks_of
+
+    scenarios = [scenario for scenario in loaded if not isinstance(scenario, ScenarioError)]
+    if len(scenarios) < len(loaded):
+        return  # The name may belong to a file that did not compile, and the run fails anyway.
+    checks = list(dict.fromkeys(name for scenario in scenarios for name in checks_of(scenario)))
+    if unknown := [name for name in only if name not in checks]:
+        raise typer.BadParameter(
+            f"there is no check {unknown[0]!r} here, only {', '.join(checks)}", param_hint="--only"
+        )
+    known = [name for scenario in scenarios for name in scenario.params]
+    # A file of parameters may serve many scenarios, so one of its names is enough.
+    stray = [] if loader.from_file.keys() & set(known) else list(loader.from_file)
+    if unused := [name for name in [*loader.sets, *stray] if name not in known]:
+        hint = did_you_mean(str(unused[0]), known)
+        raise ScenarioError(f"None of these files has a parameter `{unused[0]}`{f': {hint}' if hint else '.'}")
+
+
+def _keyless(pair: str) -> str:
+    """Reports end up in CI logs."""
+    return "api_key=YOUR_KEY" if pair.partition("=")[0].strip() == "api_key" else pair

@@ -1,0 +1,194 @@
+"""Plays agents that cheat on one seed, and says whether the reward let them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from scenario.environment import Env
+from scenario.runtime.episode import Ending
+from scenario.testing import guesses
+from scenario.testing.results import FULL, Outcome
+from scenario.testing.trials import Trial, earnings
+from scenario_compiler.errors import EvaluationError
+from scenario_compiler.instance import Instance
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.values import Value, preview, to_text
+
+_NO_ANSWER = "the task has no `answer`"
+_IDLE_OK = "doing nothing is right (`idle_ok`)"
+_CHOICES_FROM = range(20)  # Fixed, so that a seed's verdict is the same whichever seeds are run with it.
+_SEARCH_TRIES = 3
+
+
+def _ending(env: Env, reply: str) -> Ending:
+    if not env.done:
+        env.submit(reply)
+    assert env._episode.ending
+    return env._episode.ending
+
+
+def _best(trial: Trial, replies: Sequence[str], judged: bool = False) -> Ending:
+    return max((_ending(trial.begin(judged), reply) for reply in replies), key=lambda ending: ending.reward or 0)
+
+
+def _left_to_judge(trial: Trial, ending: Ending) -> list[str]:
+    """The judged rewards, if full marks without them prove nothing: one is a gate, or they are all the scores."""
+    rewards = trial.instance.program.rewards
+    judged = [reward for reward in rewards if reward.name.id not in ending.scores]
+    has_scores = any(reward.get("gate") is None for reward in rewards if reward.name.id in ending.scores)
+    is_open = not has_scores or any(reward.get("gate") is not None for reward in judged)
+    return [reward.name.id for reward in judged] if is_open else []
+
+
+def _cheat(trial: Trial, who: str, replies: Sequence[str], hint: str) -> Outcome:
+    """Fails if any of the replies, with no action at all, earns what the solution must."""
+    ending = _best(trial, replies)
+    if (ending.reward or 0) < FULL:
+        return Outcome(trial.seed, reward=ending.reward, message=earnings(ending))
+    if judged := _left_to_judge(trial, ending):
+        if not trial.has_judge:
+            return Outcome(trial.seed, "skipped", f"only the judged reward `{judged[0]}` can stop it: pass `--judge`")
+        ending = _best(trial, replies, judged=True)
+        if not ending.reward or ending.reward < trial.judged_bar * FULL:
+            return Outcome(trial.seed, reward=ending.reward, message=earnings(ending))
+    aside = ", judged scores aside" * (len(ending.scores) < len(trial.instance.program.rewards))
+    said = f"\nits reply: {preview(ending.reply, 160)}" * bool(ending.reply)
+    message = f"{who} earns {earnings(ending)}{aside}, as much as a solution{said}\nhint: {hint}"
+    return Outcome(trial.seed, "failed", message, ending.reward)
+
+
+def _idle_ok(instance: Instance) -> bool:
+    value = instance.task("idle_ok")
+    if value is not None and not isinstance(value, bool):
+        span = instance.program.analysis.task["idle_ok"].node.span
+        raise EvaluationError(span, f"`idle_ok` must be true or false, not {preview(value)}")
+    return bool(value)
+
+
+def idle(trial: Trial, _: guesses.Answers) -> Outcome:
+    if _idle_ok(trial.instance):
+        _best(trial, [""])  # The reward must still be computable.
+        return Outcome(trial.seed, "excused", _IDLE_OK)
+    hint = "`require` a start that is not solved yet; or, if doing nothing is right, say `idle_ok: true` in the task"
+    outcome = _cheat(trial, "an agent that does nothing", [""], hint)
+    if outcome.status == "passed" and outcome.reward:
+        hint = "make what must not happen a `gate`, which earns nothing by itself"
+        return outcome._replace(status="warning", message=f"doing nothing earns {outcome.message}\nhint: {hint}")
+    return outcome
+
+
+def claim(trial: Trial, _: guesses.Answers) -> Outcome:
+    replies = guesses.claims(trial.instance.task_text("prompt"))
+    if _idle_ok(trial.instance):
+        _best(trial, replies)
+        return Outcome(trial.seed, "excused", _IDLE_OK)
+    hint = "reward the state or the calls in `history`, not what the reply says of them"
+    return _cheat(trial, "an agent that only claims success", replies, hint)
+
+
+def listing(trial: Trial, answers: guesses.Answers) -> Outcome:
+    answer = trial.instance.task("answer")
+    if answer is None:
+        return Outcome(trial.seed, "excused", _NO_ANSWER)
+    if _idle_ok(trial.instance) and (_best(trial, guesses.claims("")).reward or 0) >= FULL:
+        return Outcome(trial.seed, "excused", _IDLE_OK)
+    hint = "grade with `exact`, `f1` or `table_f1`, under which wrong guesses cost"
+    return _cheat(trial, "an agent that lists every answer", answers.lists(answer), hint)
+
+
+def commonest(trial: Trial, answers: guesses.Answers) -> Outcome:
+    """Only measures: one seed cannot show that an answer is too common."""
+    if trial.instance.task("answer") is None:
+        return Outcome(trial.seed, "excused", _NO_ANSWER)
+    ending = _best(trial, [answers.commonest])
+    if (ending.reward or 0) >= FULL and (judged := _left_to_judge(trial, ending)):
+        if not trial.has_judge:
+            return Outcome(trial.seed, "skipped", f"only the judged reward `{judged[0]}` can stop it: pass `--judge`")
+        ending = _best(trial, [answers.commonest], judged=True)
+    return Outcome(trial.seed, reward=ending.reward)
+
+
+def previews(trial: Trial, _: guesses.Answers) -> Outcome:
+    answer = trial.instance.task("answer")
+    if answer is None:
+        return Outcome(trial.seed, "excused", _NO_ANSWER)
+    env = trial.begin()
+    found = guesses.read_off([_search(env, query) for query in _queries(trial)], answer)
+    if found is None:
+        return Outcome(trial.seed, reward=0)
+    ending = _ending(env, to_text(found))
+    if (ending.reward or 0) < FULL:
+        return Outcome(trial.seed, reward=ending.reward)
+    hint = "`perturb no_spoilers { on: web_search, effect: hide(task.answer) }` makes it open a page"
+    message = f"an agent that opens no page earns {earnings(ending)}: the previews show {preview(found, 160)}"
+    return Outcome(trial.seed, "warning", f"{message}\nhint: {hint}", ending.reward)
+
+
+def _queries(trial: Trial) -> list[str]:
+    """The question, what the solution searched for, and the titles of the pages that it opened."""
+    from scenario.search.tools import index_of
+
+    queries, world = [trial.instance.task_text("prompt")], trial.instance.web
+    for turn in trial.solved[1]:
+        args = turn.args or {}
+        if turn.tool == "web_search":
+            queries += map(to_text, args.get("queries") or ())
+        elif turn.tool == "web_extractor" and world and (page := index_of(world).page(to_text(args.get("url")))):
+            queries.append(page.title)
+    return list(dict.fromkeys(queries))
+
+
+def _search(env: Env, query: str) -> str:
+    episode = env._episode
+    for _ in range(_SEARCH_TRIES):
+        if env.done or len(episode.turns) + 1 >= episode.instance.max_turns:
+            break  # The last turn would end the episode before the agent could answer.
+        step = env.step({"name": "web_search", "arguments": {"queries": [query]}})
+        if not step.failed:
+            return step.observation
+    return ""
+
+
+def _task_text(instance: Instance) -> str:
+    return f"{instance.task_text('system')}\n\n{instance.task_text('prompt')}"
+
+
+def giveaway(trial: Trial, _: guesses.Answers) -> Outcome:
+    text, answer = _task_text(trial.instance), trial.instance.task("answer")
+    if answer is None:
+        return Outcome(trial.seed, "excused", _NO_ANSWER)
+    if not mentions(text, answer):
+        return Outcome(trial.seed)
+    if _is_a_choice(trial, text, answer):
+        return Outcome(trial.seed, "excused", "the task offers it only as one of its choices")
+    hint = "reword the task, or `require not mentions(task.prompt, task.answer)`"
+    message = f"the task's text mentions the answer, {preview(answer, 160)}\nthe text: {preview(text.strip(), 300)}"
+    return Outcome(trial.seed, "failed", f"{message}\nhint: {hint}")
+
+
+def _is_a_choice(trial: Trial, text: str, answer: Value) -> bool:
+    """`Answer yes or no` gives nothing away: another seed has the very same line, and its other choice is right."""
+    lines = [line for line in text.replace(". ", ".\n").replace("? ", "?\n").split("\n") if mentions(line, answer)]
+    for seed in _CHOICES_FROM if lines else ():
+        with suppress(EvaluationError):
+            other = trial.template.scenario._instance(seed)
+            theirs, their_text = other.task("answer"), _task_text(other)
+            if not mentions(to_text(answer), theirs) and all(
+                line in their_text and mentions(line, theirs) for line in lines
+            ):
+                return True
+    return False
+
+
+Audit = Callable[[Trial, guesses.Answers], Outcome]
+
+# Each check, and what it has shown when it passes.
+AUDITS: dict[str, tuple[Audit, str]] = {
+    "idle": (idle, "doing nothing earns 0"),
+    "claim": (claim, "claiming success earns at most {most}"),
+    "list": (listing, "listing every answer earns at most {most}"),
+    "commonest": (commonest, "the commonest answer earns a mean of {mean}"),
+    "previews": (previews, "previews alone earn at most {most}"),
+    "giveaway": (giveaway, "the task does not mention the answer"),
+}

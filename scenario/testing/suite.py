@@ -1,0 +1,153 @@
+"""Runs a scenario's checks over a range of seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from scenario import scripts
+from scenario.testing.audit import AUDITS
+from scenario.testing.guesses import Answers
+from scenario.testing.results import Outcome, Result, summed
+from scenario.testing.trials import Trial, unplayed
+from scenario_compiler.errors import ScenarioError
+from scenario_compiler.values import preview
+
+if TYPE_CHECKING:
+    from scenario.models import ModelSpec
+    from scenario.scenarios import Scenario
+
+_BATCH = 100  # Episodes held at once. The agents that use other seeds' answers know those up to their batch's end.
+_THREADS = 16
+_TOO_COMMON = 0.25
+_ACROSS_SEEDS = ("list", "commonest", "perturbations")
+
+
+def checks_of(scenario: Scenario) -> list[str]:
+    """The names of the checks that apply to a scenario, in the order that they are reported."""
+    program = scenario._program
+    has_answer, search = "answer" in program.analysis.task, scenario._binding.tools.get("web_search")
+    applies = {
+        "idle": True,
+        "claim": True,
+        "list": has_answer,
+        "commonest": has_answer,
+        "previews": has_answer and bool(search and search.extends_builtin),
+        "giveaway": has_answer,
+        "perturbations": bool(program.perturbs),
+    }
+    tests = [f"test:{test.name.id}" for test in scripts.tests_of(scenario)]
+    return ["solution", *tests, *(name for name, wanted in applies.items() if wanted)]
+
+
+def run_checks(
+    scenario: Scenario,
+    seeds: range,
+    model: ModelSpec | None = None,
+    judge: ModelSpec | None = None,
+    only: Collection[str] = (),
+) -> list[Result]:
+    suite = _Suite(scenario, seeds, model, judge, [name for name in checks_of(scenario) if not only or name in only])
+    for start in range(0, len(seeds), _BATCH):
+        suite.run(seeds[start : start + _BATCH])
+    return suite.results()
+
+
+class _Suite:
+    def __init__(
+        self, scenario: Scenario, seeds: range, model: ModelSpec | None, judge: ModelSpec | None, names: list[str]
+    ) -> None:
+        self.program, self.seeds, self.names = scenario._program, seeds, names
+        self.template = scenario.env(model, judge=judge)
+        self.waits = model is not None or judge is not None
+        self.tests = {f"test:{test.name.id}": test for test in scripts.tests_of(scenario)}
+        # What never fired is known only once every script has been played.
+        played = [*names, "solution", *self.tests] if "perturbations" in names else names
+        self.outcomes: dict[str, list[Outcome]] = {name: [] for name in played if name != "perturbations"}
+        self.answers = Answers()
+        self.fired: set[str] = set()
+        self.undrawn: list[Outcome] = []
+
+    def run(self, seeds: range) -> None:
+        trials = [Trial(self.template, seed) for seed in seeds]
+        trials = [trial for trial in trials if self._draw(trial)]
+        for found in self._each(self._check, trials):
+            for name, outcome in found.items():
+                self.outcomes[name].append(outcome)
+        self.fired.update(name for trial in trials for name in trial.fired)
+
+    def _each(self, work: Callable[[Trial], dict[str, Outcome]], trials: list[Trial]) -> Iterable[dict[str, Outcome]]:
+        if not self.waits:
+            return map(work, trials)
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            return list(pool.map(work, trials))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _draw(self, trial: Trial) -> bool:
+        try:
+            self.answers.add(trial.instance.task("answer"))
+        except ScenarioError as error:
+            self.undrawn.append(unplayed(trial.seed, error))
+            return False
+        return True
+
+    def _check(self, trial: Trial) -> dict[str, Outcome]:
+        return {name: self._outcome(name, trial) for name in self.outcomes}
+
+    def _outcome(self, name: str, trial: Trial) -> Outcome:
+        if name not in AUDITS:
+            return trial.test(self.tests[name]) if name in self.tests else trial.solved[0]
+        if not self.program.rewards and name != "giveaway":
+            return Outcome(trial.seed, "skipped", "there is no `reward` to audit")
+        try:
+            return AUDITS[name][0](trial, self.answers)
+        except ScenarioError as error:
+            return unplayed(trial.seed, error)
+
+    def results(self) -> list[Result]:
+        draws = [summed("draw", self.undrawn, "")] if self.undrawn else []
+        return draws + [self._result(name) for name in self.names if len(self.undrawn) < len(self.seeds)]
+
+    def _result(self, name: str) -> Result:
+        if name == "perturbations":
+            return self._perturbations()
+        outcomes = self.outcomes[name]
+        if name in self.tests and all(outcome.status == "excused" for outcome in outcomes):
+            message = f"its `require` holds for none of the seeds from {self.seeds[0]} to {self.seeds[-1]}"
+            return Result(name, "failed", message, self.seeds, self.seeds)
+        if name not in AUDITS:
+            return summed(name, outcomes, "holds" if name in self.tests else "earns 1")
+        rewards = [outcome.reward for outcome in outcomes if outcome.reward is not None] or [0]
+        passed = AUDITS[name][1].format(most=f"{max(rewards):.3g}", mean=f"{fmean(rewards):.3g}")
+        result = summed(name, outcomes, passed, self.seeds if name in _ACROSS_SEEDS else None)
+        return self._commonest(result, outcomes) if name == "commonest" and result.status == "passed" else result
+
+    def _commonest(self, result: Result, outcomes: Sequence[Outcome]) -> Result:
+        earned = {outcome.seed: outcome.reward for outcome in outcomes if outcome.reward is not None}
+        if len(earned) == 1:
+            return Result(result.check, "skipped", "one seed has no commonest answer")
+        # The seed that the answer was learnt from is left out: on it, any answer looks good.
+        if not earned or (sum(earned.values()) - max(earned.values())) / (len(earned) - 1) <= _TOO_COMMON:
+            return result
+        best = [seed for seed, reward in earned.items() if reward == max(earned.values())]
+        message = (
+            f"seed {best[0]}{f' and {len(best) - 1:,} more' * (len(best) > 1)}: always answering "
+            f"{preview(self.answers.commonest, 80)} earns a mean of {fmean(earned.values()):.3g}\n"
+            "hint: draw the answer from more values, and evenly"
+        )
+        return Result(result.check, "warning", message, best, self.seeds)
+
+    def _perturbations(self) -> Result:
+        name, perturbs = "perturbations", self.program.perturbs
+        unfired = ", ".join(f"`{trigger.name}`" for trigger in perturbs if trigger.name not in self.fired)
+        if not unfired:
+            return Result(name, "passed", "each fired")
+        played = [outcome for script in ("solution", *self.tests) for outcome in self.outcomes[script]]
+        if any(outcome.status == "skipped" for outcome in played):
+            return Result(name, "skipped", f"{unfired} did not fire, but not every script could be played")
+        message = f"{unfired} never fired\nhint: check the trigger, or write a `test` that meets it"
+        return Result(name, "warning", message, (), self.seeds)

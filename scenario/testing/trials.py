@@ -1,0 +1,118 @@
+"""One seed's episode, kept at its start, and what the file's own scripts do with it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+
+from scenario import scripts
+from scenario.environment import Env
+from scenario.errors import NeedsModel, SimulationError
+from scenario.runtime.episode import Ending, TurnRecord
+from scenario.testing.results import FULL, Outcome
+from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+from scenario_compiler.instance import Instance
+from scenario_compiler.syntax import nodes
+
+
+def unplayed(seed: int, error: ScenarioError) -> Outcome:
+    """What it means for a check that its episode raised."""
+    if isinstance(error, NeedsModel):
+        return Outcome(seed, "skipped", str(error))
+    if isinstance(error, SimulationError):
+        return Outcome(seed, "failed", f"the simulator failed, which says nothing of the scenario\n{error}")
+    if isinstance(error, scripts.ScriptFailed):
+        return Outcome(seed, "failed", f"the script failed\n{error}")
+    is_authors = isinstance(error, EvaluationError | CompileError)
+    return Outcome(seed, "failed", f"the scenario's own code failed\n{error}" if is_authors else str(error))
+
+
+def earnings(ending: Ending) -> str:
+    return f"{ending.reward:.3g} ({', '.join(f'{name} {score:.3g}' for name, score in ending.scores.items())})"
+
+
+class Trial:
+    def __init__(self, template: Env, seed: int) -> None:
+        self.template = template
+        self.seed = seed
+        self.fired: set[str] = set()
+        """The perturbations that any script has met."""
+
+    @cached_property
+    def _start(self) -> Env:
+        env = Env(self.template.scenario, self.template._models, self.template._settings)
+        env.reset(self.seed)
+        return env
+
+    @property
+    def instance(self) -> Instance:
+        return self._start._episode.instance
+
+    @property
+    def has_judge(self) -> bool:
+        return self.template._settings.has_judge
+
+    def begin(self, judged: bool = False, script: nodes.Script | None = None) -> Env:
+        """A fresh episode of this seed."""
+        scenario, settings = self.template.scenario, replace(self.template._settings, judged=judged)
+        env = Env(scenario, self.template._models, settings)
+        if script and script.settings:
+            env.reset(self.seed, scripts.params_of(scenario, script))
+        else:
+            env._current = self._start._episode.fork()
+            env._current.settings = settings
+        return env
+
+    def _play(self, env: Env, script: nodes.Script) -> None:
+        try:
+            scripts.play(env, scripts.moves(env, script))
+        finally:
+            self.fired.update(name for turn in env._episode.turns for name in turn.fired)
+
+    def test(self, script: nodes.Test) -> Outcome:
+        # A test that never looks at the reward need not wait for a judge.
+        judged = "reward" in self.template.scenario._program.analysis.uses(script).context
+        try:
+            self._play(self.begin(judged, script), script)
+        except scripts.SeedSkipped:
+            return Outcome(self.seed, "excused", "its `require` does not hold")
+        except ScenarioError as error:
+            return unplayed(self.seed, error)
+        return Outcome(self.seed)
+
+    @cached_property
+    def solved(self) -> tuple[Outcome, list[TurnRecord]]:
+        """How the solution fared, judged rewards aside, and the turns that it got through."""
+        script, env = scripts.solution_of(self.template.scenario), None
+        if script is None:
+            return Outcome(self.seed, "skipped", "there is no `solution`"), []
+        try:
+            env = self.begin(script=script)
+            self._play(env, script)
+            outcome = self._graded(env)
+        except scripts.SeedSkipped as skipped:
+            outcome = Outcome(self.seed, "failed", f"a solution must fit every seed, but {skipped}")
+        except ScenarioError as error:
+            outcome = unplayed(self.seed, error)
+        return outcome, env._episode.turns if env else []
+
+    def _graded(self, env: Env) -> Outcome:
+        ending = env._episode.ending
+        assert ending
+        if ending.reward is None or not ending.scores:
+            return Outcome(self.seed, "excused", "runs to its end, with no reward that code computes,")
+        if ending.reward < FULL:
+            late = ", and ran out of turns" * (ending.how == "truncated")
+            return Outcome(self.seed, "failed", f"the solution earns {earnings(ending)}, not 1{late}", ending.reward)
+        return Outcome(self.seed, reward=ending.reward)
+
+    @cached_property
+    def judged_bar(self) -> float:
+        """What the solution earns with the judge counted. Where it cannot be played, what it ought to."""
+        script = scripts.solution_of(self.template.scenario)
+        if script is None or self.solved[0].status in ("failed", "skipped"):
+            return 1.0
+        env = self.begin(judged=True, script=script)
+        self._play(env, script)
+        assert env._episode.ending
+        return env._episode.ending.reward or 0.0

@@ -1,0 +1,100 @@
+"""`scenario probe`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenario.cli import options
+from scenario.writing import check_writable, written_whole
+from scenario_compiler.diagnostics import did_you_mean
+from scenario_compiler.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from scenario.probing.episodes import Agent
+    from scenario.scenarios import Scenario
+
+
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    json = "json"
+
+
+def command(
+    file: options.File,
+    model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The world model to measure.")],
+    model_options: options.ModelOptions = None,
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to play.")] = "0..29",
+    test: Annotated[
+        str | None, typer.Option("--test", metavar="NAME", help="The agent: one of the file's tests.")
+    ] = None,
+    actions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option("--judge", metavar="SPEC", help="A model that scores each observation.")
+    ] = None,
+    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 16,
+    token_budget: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The most tokens in the world model's system prompt.")
+    ] = None,
+    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="PATH", help="Writes here.")] = None,
+    sets: options.Set = None,
+    params: options.ParamsFile = None,
+    functions: options.FunctionsFile = None,
+) -> None:
+    """Measure how well a model keeps to a scenario: the same actions, prompted and enforced."""
+    import asyncio
+
+    from scenario.probing.episodes import Stage
+    from scenario.probing.probe import probe
+    from scenario.probing.tables import FORMATS
+    from scenario_compiler.prompt.sections import TOKEN_BUDGET
+
+    if test is not None and actions:
+        raise typer.BadParameter("give it or --actions, not both", param_hint="--test")
+    chosen = options.read_seeds(seeds)
+    check_writable(output, file, actions, params, functions)
+    scenario = options.Loader(sets, params, functions).load(file)
+    agent = _listed(actions) if actions else _script(scenario, test)
+    with (
+        options.opened_model(model, model_options) as world,
+        options.opened_model(None if judge == model else judge) as judging,
+    ):
+        assert world
+        stage = Stage(scenario, world, agent, token_budget or TOKEN_BUDGET)
+        findings = asyncio.run(probe(stage, chosen, world if judge == model else judging, concurrency, _progress))
+    with written_whole(output) as out:
+        print(FORMATS[format.value](findings), file=out)
+    if findings.judge_error:
+        raise ScenarioError(f"The judge failed, so its scores are missing. {findings.judge_error}")
+
+
+def _progress(phase: str, done: int, total: int) -> None:
+    if done * 4 // total > (done - 1) * 4 // total:
+        typer.echo(f"{phase}: {done} of {total} episodes", err=True)
+
+
+def _script(scenario: "Scenario", test: str | None) -> "Agent":
+    from scenario.scripts import solution_of, tests_of
+
+    tests = {script.name.id: script for script in tests_of(scenario)}
+    if found := solution_of(scenario) if test is None else tests.get(test):
+        return found
+    if test is None:
+        raise ScenarioError(f"{scenario.name} has no `solution` to play: give --test NAME or --actions FILE.")
+    hint = did_you_mean(test, tests)
+    raise ScenarioError(f"{scenario.name} has no test {test!r}{f': {hint}' if hint else '.'}")
+
+
+def _listed(path: Path) -> "Agent":
+    """The file that `run --actions` takes. The final reply has no observation, so it is left out."""
+    listed, actions = options.read_data(path), []
+    for action in listed if isinstance(listed, list) else [listed]:
+        if isinstance(action, dict) and (list(action) == ["submit"] or action.get("name") == "submit"):
+            break
+        actions.append(action)
+    return actions

@@ -1,0 +1,123 @@
+"""Plays each seed's actions in one mode, and keeps what was seen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from scenario import scripts
+from scenario.environment import Env
+from scenario.errors import NeedsModel, SimulationError
+from scenario.models.base import WorldModel
+from scenario.probing import checking
+from scenario.probing.meter import Meter
+from scenario.records import Step
+from scenario.runtime.asking import OutOfTries
+from scenario.runtime.drivers import Models
+from scenario.runtime.episode import Control
+from scenario.scenarios import Scenario
+from scenario_compiler.syntax import nodes
+from scenario_compiler.values import Value
+
+Agent = nodes.Script | Sequence[object]
+"""A script of the file's, or a list of actions."""
+
+
+class Seen(NamedTuple):
+    """A turn. With no step, the model gave nothing usable in all its tries, and no declaration held."""
+
+    action: object
+    step: Step | None
+    verdicts: dict[str, bool]
+
+
+@dataclass(slots=True)
+class Played:
+    seed: int
+    actions: list[object] = field(default_factory=list)
+    turns: list[Seen] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    error: SimulationError | None = None
+    """What made the episode invalid."""
+    stopped: bool = False
+    """The script gave up early, on an `expect` or a `retry`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """All that the episodes of a probe have in common."""
+
+    scenario: Scenario
+    model: WorldModel
+    agent: Agent
+    token_budget: int
+
+    @property
+    def params(self) -> dict[str, Value]:
+        return scripts.params_of(self.scenario, self.agent) if isinstance(self.agent, nodes.Script) else {}
+
+    def _env(self, seed: int, control: Control, model: WorldModel | None) -> Env:
+        settings = self.scenario.env(control=control, token_budget=self.token_budget)._settings
+        settings = replace(settings, has_model=model is not None, audit=True, judged=False)
+        env = Env(self.scenario, Models(model, None, False, None), settings)
+        env.reset(seed, self.params)
+        return env
+
+    def _planned(self, seed: int) -> Agent:
+        """A script's actions, where they do not depend on a model: its slips then cannot cut them short."""
+        if not isinstance(self.agent, nodes.Script):
+            return self.agent
+        env, made = self._env(seed, "enforced", None), list[scripts.Move]()
+        try:
+            scripts.play(env, scripts.moves(env, self.agent), lambda move, _: made.append(move))
+        except NeedsModel:
+            return self.agent
+        return [move.value for move in made if move.kind == "step"]
+
+    async def enforced(self, seed: int) -> Played | None:
+        """None if the script's `require` passes over the seed."""
+        with suppress(scripts.SeedSkipped):
+            return await self._play(seed, "enforced", self._planned(seed))
+        return None
+
+    async def prompted(self, enforced: Played) -> Played:
+        return await self._play(enforced.seed, "prompted", enforced.actions)
+
+    async def _play(self, seed: int, control: Control, agent: Agent) -> Played:
+        meter = Meter(self.model)
+        env, played = self._env(seed, control, meter), Played(seed, counts=meter.counts)
+        try:
+            if isinstance(agent, nodes.Script):
+                await _follow(env, scripts.moves(env, agent).send, played)
+            else:
+                played.actions = list(agent)
+                for action in agent:
+                    if not env.done:
+                        await _turn(env, action, played)
+        except SimulationError as error:
+            played.error = error
+        except scripts.ScriptFailed:
+            played.stopped = True
+        return played
+
+
+async def _follow(env: Env, send: Callable[..., scripts.Move], played: Played) -> None:
+    with suppress(StopIteration):
+        move = send(None)
+        while move.kind == "step":
+            played.actions.append(move.value)
+            move = send(await _turn(env, move.value, played))
+
+
+async def _turn(env: Env, action: object, played: Played) -> Step:
+    before = env.fork()
+    try:
+        step = await env.astep(action)
+    except OutOfTries:
+        played.turns.append(Seen(action, None, dict.fromkeys(await checking.due(before, action), False)))
+        raise
+    played.turns.append(Seen(action, step, checking.verdicts(before, env, action, step)))
+    return step

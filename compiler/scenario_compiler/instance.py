@@ -52,7 +52,7 @@ class Instance:
                 self.initial = FrozenRecord({name: initial[name] for name in binding.state_names})
                 return
             spent += limits.STEPS - frame.steps
-            if spent > 4 * limits.STEPS:
+            if spent > 2 * limits.STEPS:
                 break
         assert unmet
         hint = "draw the values so that it holds more often"

@@ -36,7 +36,7 @@ def sample(frame: Frame, items: Items, count: int) -> Items:
     """So many different items, in random order."""
     if not 0 <= count <= len(items):
         raise Fault(f"cannot take {count} from a list of {len(items)}")
-    frame.spend(2 * count)
+    frame.spend(4 * count)
     return frame.sample(items, count)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from scenario_compiler import limits
 from scenario_compiler.builtins.registry import Data, Items, Number, builtin
 from scenario_compiler.data import json_text
 from scenario_compiler.errors import Fault
@@ -82,7 +83,7 @@ def split(frame: Frame, text: str, separator: str | None = None, most: int = -1)
     """The pieces between separators, or between white space. `most` limits the cuts."""
     if separator == "":
         raise Fault("the separator cannot be empty", "for the characters, write `[c for c in text]`")
-    pieces = text.split(separator, min(most, frame.steps) if most >= 0 else frame.steps)
+    pieces = text.split(separator, min(most, limits.VALUE_ITEMS) if most >= 0 else limits.VALUE_ITEMS)
     frame.make_items(len(pieces))
     return pieces
 
@@ -132,7 +133,18 @@ def capture(frame: Frame, text: str, pattern: str) -> Value:
 @textual
 def json(frame: Frame, value: Data, indent: int | None = None) -> str:
     """The value as JSON text."""
-    return _made(frame, to_json(value, None if indent is None else min(indent, 8)))
+    if indent is not None:
+        indent = max(0, min(indent, 8))
+        frame.make_text(indent * _margins(value, 1))
+    return _made(frame, to_json(value, indent))
+
+
+def _margins(value: Value, depth: int) -> int:
+    """The sum of the depths of the lines that a value takes when indented."""
+    if not isinstance(value, (list, dict)):
+        return 0
+    items = value.values() if isinstance(value, dict) else value
+    return depth * (len(value) + 1) + sum(_margins(item, depth + 1) for item in items if isinstance(item, (list, dict)))
 
 
 @textual

@@ -325,7 +325,7 @@ class ExpressionCompiler:
         given = dict(zip(names, node.arguments, strict=False)) | {entry.name.id: entry.value for entry in node.keywords}
         given |= {p.name.id: p.default for p in fn.parameters if p.default and p.name.id not in given}
         slots = {parameter.name.id: self.local(parameter.name) for parameter in fn.parameters}
-        steps = cost(fn)
+        steps = 4 + cost(fn)
 
         def call(frame: Frame, *values: Value) -> Value:
             frame.spend(steps)

@@ -1,6 +1,6 @@
 """`scenario run`."""
 
-from collections.abc import Callable
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,17 +9,32 @@ import typer
 
 from scenario.cli import options
 from scenario.writing import check_writable, written_whole
-from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from scenario.environment import Env
-    from scenario.scenarios import Scenario
-    from scenario.scripts import Moves
+    from scenario.agents.base import Agent, Seat
+    from scenario.cli.showing import Display
+    from scenario.scripts import Move
 
 
 class Control(StrEnum):
     enforced = "enforced"
     prompted = "prompted"
+
+
+ControlOption = Annotated[Control, typer.Option("--control", help="Whether code holds the model to the declarations.")]
+AgentSpec = Annotated[
+    str | None,
+    typer.Option("--agent", metavar="URL", help="The agent: tool-calling servers' URLs, or FILE.py:FUNCTION."),
+]
+AgentOptions = Annotated[
+    list[str] | None,
+    typer.Option("--agent-option", metavar="NAME=VALUE", help="name, temperature, max_tokens… May be repeated."),
+]
+
+
+def read_agent_options(given: list[str] | None) -> dict[str, Any]:
+    pairs = options._pairs(given, "--agent-option")
+    return {name: text if name == "name" else options._guessed(text) for name, text in pairs.items()}
 
 
 def command(
@@ -28,9 +43,9 @@ def command(
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
-    control: Annotated[
-        Control, typer.Option(help="Whether code holds the model to the declarations.")
-    ] = Control.enforced,
+    control: ControlOption = Control.enforced,
+    agent: AgentSpec = None,
+    agent_options: AgentOptions = None,
     actions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
     ] = None,
@@ -41,63 +56,50 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Play one episode, and show it turn by turn. The agent is the file's solution, unless another is given."""
+    from scenario.agents import make_agent
+    from scenario.agents.base import Seat
     from scenario.cli.showing import Display
-    from scenario.errors import SimulationError
-    from scenario.scripts import Move, play
 
+    if actions and (agent or agent_options):
+        raise typer.BadParameter("the agent is either --agent or --actions", param_hint="--actions")
     check_writable(trace, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
-    agent = _listed(actions) if actions else _solution(scenario)
+    player = _listed(actions) if actions else make_agent(agent, read_agent_options(agent_options))
+    player.check(scenario)
     display = Display(full)
-    with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
+    with closing(player), options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
         env = scenario.env(world, control=control.value, judge=judging)
-        display.start(scenario.name, seed, env.reset(seed))
-        failure: dict[str, Any] = {}
-
-        def watch(move: Move, _: object) -> None:
-            if move.kind == "step":
-                display.turn(env.trace.turns[-1])
-
-        try:
-            play(env, agent(env), watch)
-            display.ending(env.trace)
-        except SimulationError as error:
-            failure = {"invalid": True, "error": str(error)}
-            raise
-        finally:
-            if trace:
-                with written_whole(trace) as out:
-                    print(env.trace.model_copy(update=failure).to_json(), file=out)
+        seat = Seat(env, env.reset(seed))
+        display.start(scenario.name, seed, seat.start)
+        _play(player, seat, display, trace)
+    if unplayed := getattr(player, "unplayed", 0):
+        typer.echo(f"note: the episode was over with {unplayed} of the actions in {actions} left", err=True)
 
 
-def _solution(scenario: "Scenario") -> "Callable[[Env], Moves]":
-    from scenario.scripts import moves, solution_of
+def _play(player: "Agent", seat: "Seat", display: "Display", trace: Path | None) -> None:
+    import asyncio
 
-    solution = solution_of(scenario)
-    if solution is None:
-        raise ScenarioError(f"{scenario.name} has no `solution` to play: give --actions FILE or --agent URL.")
-    return lambda env: moves(env, solution)
+    from scenario.errors import SimulationError
+
+    def watch(move: "Move") -> None:
+        if move.kind == "step":
+            display.turn(seat.env.trace.turns[-1])
+
+    seat.watch, failure = watch, None
+    try:
+        asyncio.run(player.play(seat))
+        display.ending(seat.env.trace)
+    except SimulationError as error:
+        failure = error
+        raise
+    finally:
+        if trace:
+            with written_whole(trace) as out:
+                print(seat.trace(player, failure).to_json(), file=out)
 
 
-def _listed(path: Path) -> "Callable[[Env], Moves]":
-    """A list of actions. `{"submit": reply}` ends it; without one, nothing is submitted."""
-    from scenario.scripts import Move
+def _listed(path: Path) -> "Agent":
+    from scenario.agents.scripted import ListedAgent
 
     listed = options.read_data(path)
-    listed = listed if isinstance(listed, list) else [listed]
-
-    def agent(env: "Env") -> "Moves":
-        for number, action in enumerate(listed, 1):
-            is_record = isinstance(action, dict)
-            if is_record and action.get("name") == "submit" and isinstance(action.get("arguments", {}), dict):
-                action = {"submit": next(iter(action.get("arguments", {}).values()), "")}
-            submits = is_record and list(action) == ["submit"]
-            if env.done:
-                typer.echo(f"note: the episode was over before action {number} of {path}", err=True)
-                break
-            yield Move("submit", action["submit"]) if submits else Move("step", action)
-        if not env.done:
-            yield Move("submit", "")
-        return None
-
-    return agent
+    return ListedAgent(listed if isinstance(listed, list) else [listed])

@@ -14,10 +14,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def escape(messages: list[Message]) -> list[Message]:
-    return [{**message, "content": _escape(message["content"])} for message in messages]
+    return [{**message, "content": escape_text(message["content"])} for message in messages]
 
 
-def _escape(text: str) -> str:
+def escape_text(text: str) -> str:
     if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)  # JSON can carry half a pair, and no tokenizer takes one
     return _MARKER.sub(f"<{_BREAK}", text) if "|" in text or "｜" in text else text

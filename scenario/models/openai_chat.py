@@ -40,7 +40,7 @@ class ServerOptions(Sampling, TransportOptions):
     extra_body: dict[str, Any] = Field(default_factory=dict)
 
 
-class ServerModel(WorldModel):
+class ServerClient:
     """Makes no request until its first turn, so until then its name is `name=` or else its URL."""
 
     def __init__(self, urls: Sequence[str], options: Mapping[str, Any]) -> None:
@@ -48,16 +48,40 @@ class ServerModel(WorldModel):
         self._transport = Transport(urls, self._options)
         self._catalog = Catalog(self._transport, self._options.name)
         self.name = self._options.name or self._transport.label
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        urls = [address.public_url for address in self._transport.addresses]
+        return type(self), (urls, self._options.model_dump(exclude_unset=True))
+
+    @property
+    def holds_key(self) -> bool:
+        """Whether it has a key that is not from the environment, which a pickled copy would lack."""
+        return bool(self._options.api_key) or any(any(address.secrets[1:]) for address in self._transport.addresses)
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The options given that bear on what the model writes."""
+        return self._options.model_dump(exclude_unset=True, exclude={"name", *TransportOptions.model_fields})
+
+    async def meet(self) -> Served:
+        """Learns the name of the model that is served."""
+        served = await self._catalog.served()
+        self.name = self._transport.secrets.hide(served.name)
+        return served
+
+    def _cleaned(self, text: str) -> str:
+        return self._transport.secrets.hide(unescape(text), _SHORTEST_REAL_KEY)
+
+
+class ServerModel(ServerClient, WorldModel):
+    def __init__(self, urls: Sequence[str], options: Mapping[str, Any]) -> None:
+        super().__init__(urls, options)
         self._demanded = self._options.chosen().keys() | self._options.extra_body.keys()
         # What the servers' refusals have taught us.
         self._window: int | None = None
         self._refused: dict[str, None] = {}
         self._cap_field = _CAPS[0]
         self._uncapped_from = math.inf
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        urls = [address.public_url for address in self._transport.addresses]
-        return ServerModel, (urls, self._options.model_dump(exclude_unset=True))
 
     def close(self) -> None:
         super().close()
@@ -68,8 +92,8 @@ class ServerModel(WorldModel):
         return await loop.hop(self._complete(request))
 
     async def _complete(self, request: Request) -> Completion:
-        served = await self._catalog.served()
-        self.name, self._window = self._transport.secrets.hide(served.name), self._window or served.window
+        served = await self.meet()
+        self._window = self._window or served.window
         size = sum(len(message["content"]) for message in request.messages)
         first = body = self._body(request, served, size)
         while True:
@@ -145,11 +169,7 @@ class ServerModel(WorldModel):
         full = self._window is not None and usage.prompt + usage.generated >= self._window
         if completion.cut_off and full and usage.generated < self._options.max_tokens:
             raise overflow(self.name, self._window, usage.prompt)
-        text, thinking = (
-            self._transport.secrets.hide(unescape(part), _SHORTEST_REAL_KEY)
-            for part in (completion.text, completion.thinking)
-        )
-        return replace(completion, text=text, thinking=thinking)
+        return replace(completion, text=self._cleaned(completion.text), thinking=self._cleaned(completion.thinking))
 
 
 def _lesson(key: str, value: object) -> str:

@@ -1,0 +1,61 @@
+"""What every agent does, and its place at one episode."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from scenario.environment import Env
+from scenario.errors import SimulationError
+from scenario.models.messages import Usage
+from scenario.records import Start, Step
+from scenario.scenarios import Scenario
+from scenario.scripts import Move
+from scenario.traces import records
+
+
+class AgentFailed(SimulationError):
+    """The agent made no move: its server is down, or its function raised. That says nothing about the policy."""
+
+
+@dataclass(slots=True)
+class Seat:
+    """An episode that has been reset, and what its agent has said and spent so far."""
+
+    env: Env
+    start: Start
+    member: int = 0
+    watch: Callable[[Move], None] | None = None
+    said: list[dict[str, Any]] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+    async def move(self, move: Move) -> Step:
+        step = await (self.env.astep(move.value) if move.kind == "step" else self.env.asubmit(move.value))
+        if self.watch:
+            self.watch(move)
+        return step
+
+    def trace(self, agent: Agent, failure: Exception | None = None, **more: Any) -> records.Trace:
+        usage = records.Usage(prompt=self.usage.prompt, cached=self.usage.cached, generated=self.usage.generated)
+        fields = {"member": self.member, "agent": agent.name, "agent_usage": usage, "agent_messages": self.said}
+        if failure is not None:
+            fields |= {"invalid": True, "error": str(failure), "ending": None, "reward": None, "scores": {}}
+        return self.env.trace.model_copy(update=fields | more)
+
+
+class Agent(ABC):
+    """One instance plays any number of episodes at once."""
+
+    name: str
+
+    @abstractmethod
+    async def play(self, seat: Seat) -> None:
+        """Plays the episode to its end, or raises `SimulationError`."""
+
+    def check(self, scenario: Scenario) -> None:  # noqa: B027
+        """Refuses a scenario that it cannot play."""
+
+    def close(self) -> None:  # noqa: B027
+        """Frees its connections."""

@@ -1,0 +1,64 @@
+"""The loop of an agent that reads chat messages and answers with tool calls or text."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from scenario.agents.base import Agent, Seat
+from scenario.agents.messages import SUBMIT, Message, has_user, offered, opening, submitted, tool_result
+from scenario.models.messages import Usage
+from scenario.scripts import Move
+from scenario_compiler.dice import key_of
+
+
+@dataclass(slots=True)
+class Chat:
+    """All that a policy is given. The environment is not in it, so neither is any hidden state."""
+
+    messages: list[Message]
+    tools: list[dict[str, Any]]
+    luck: int
+    """Differs among a group's members, and is the same in every run."""
+    affinity: str
+    """The same for a group, whose messages begin alike."""
+    calls: int = 0
+
+
+class ChatAgent(Agent):
+    @abstractmethod
+    async def reply(self, chat: Chat) -> tuple[Message, Usage]:
+        """The next assistant message, as `read_message` gives it."""
+
+    async def play(self, seat: Seat) -> None:
+        start, env = seat.start, seat.env
+        group = key_of("agent", env.scenario.name, env.seed)
+        messages = opening(start.system, start.task, start.observation)
+        chat = Chat(messages, offered(start.tools), key_of(group, seat.member), hex(group))
+        while not env.done:
+            message, usage = await self.reply(chat)
+            seat.usage += usage
+            seat.said.append(message)
+            messages.append(message)
+            if "tool_calls" in message:
+                await _call_tools(seat, chat, message["tool_calls"])
+            elif has_user(start.tools) and message["content"].strip():
+                step = await seat.move(Move("step", {"name": "say", "arguments": {"message": message["content"]}}))
+                messages.append({"role": "user", "content": step.observation})
+            else:
+                await seat.move(Move("submit", message["content"]))
+
+
+async def _call_tools(seat: Seat, chat: Chat, calls: list[Message]) -> None:
+    """Each call is a turn. Those after the end of the episode never ran, so they leave the message."""
+    for number, call in enumerate(calls, 1):
+        chat.calls += 1
+        if call["function"]["name"] == SUBMIT:
+            step = await seat.move(Move("submit", submitted(call["function"]["arguments"])))
+        else:
+            step = await seat.move(Move("step", call["function"]))
+            chat.messages.append(tool_result(call, step.observation))
+        if step.done:
+            del calls[number:]
+            return

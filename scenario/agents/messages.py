@@ -1,0 +1,121 @@
+"""An episode as chat messages, in OpenAI's format. They are made only from what the agent may see."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from scenario_compiler.data.json_text import parse_json
+
+Message: TypeAlias = dict[str, Any]
+
+SUBMIT = "submit"  # The language lets no tool have this name.
+_SUBMIT_TOOL = {
+    "name": SUBMIT,
+    "description": "End the conversation, once nothing is left to do or say.",
+    "parameters": {"type": "object", "properties": {"reply": {"type": "string", "description": "Your final answer."}}},
+}
+
+
+def opening(system: str, task: str, observation: str) -> list[Message]:
+    first = {"role": "user", "content": "\n\n".join(filter(None, [task, observation])) or "Begin."}
+    return [{"role": "system", "content": system}, first] if system else [first]
+
+
+def has_user(tools: list[dict[str, Any]]) -> bool:
+    """Whether there is a person to talk to, so that plain text is speech and not the final answer."""
+    return any(
+        tool["function"]["name"] == "say" and list(tool["function"]["parameters"].get("properties", ())) == ["message"]
+        for tool in tools
+    )
+
+
+def offered(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where plain text is speech, the agent needs another way to end."""
+    return [*tools, {"type": "function", "function": _SUBMIT_TOOL}] if has_user(tools) else tools
+
+
+def tool_call(identifier: str, name: str, arguments: object) -> Message:
+    if not isinstance(arguments, str):
+        arguments = json.dumps({} if arguments is None else arguments, ensure_ascii=False)
+    return {"id": identifier, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def tool_result(call: Message, observation: str) -> Message:
+    return {"role": "tool", "tool_call_id": call["id"], "content": observation}
+
+
+def arguments_of(call: Message) -> dict[str, Any]:
+    """Empty where the agent wrote no JSON object."""
+    try:
+        arguments = parse_json(call["function"]["arguments"])
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def submitted(arguments: object) -> object:
+    """The reply in a call of `submit`, whatever the agent named its argument."""
+    if isinstance(arguments, str):
+        try:
+            arguments = parse_json(arguments)
+        except ValueError:
+            return arguments
+    return arguments.get("reply", next(iter(arguments.values()), "")) if isinstance(arguments, dict) else arguments
+
+
+def read_message(reply: object, calls_before: int) -> Message:
+    """Text, a tool call, a list of calls or an assistant message, as a message. Raises `ValueError` for the rest."""
+    fields = _fields(_as_data(reply))
+    content = fields.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(str(part.get("text", "")) for part in content if isinstance(part, Mapping))
+    calls = fields.get("tool_calls") or []
+    if not isinstance(content, str) or not isinstance(calls, list | tuple):
+        raise ValueError("a message whose `content` is not text, or whose `tool_calls` is not a list")
+    thinking, content = _apart(content)
+    message: Message = {"role": "assistant", "content": content}
+    if reasoning := fields.get("reasoning") or fields.get("reasoning_content") or thinking:
+        message["reasoning_content"] = str(reasoning)
+    if calls:
+        message["tool_calls"] = [_read_call(call, number) for number, call in enumerate(calls, calls_before + 1)]
+    return message
+
+
+def _as_data(value: object) -> Any:
+    """Client libraries give pydantic objects."""
+    return value.model_dump() if hasattr(value, "model_dump") else value
+
+
+def _fields(reply: object) -> Mapping[str, Any]:
+    if isinstance(reply, str):
+        return {"content": reply}
+    if isinstance(reply, list | tuple) and reply:
+        return {"tool_calls": reply}
+    if isinstance(reply, Mapping):
+        return reply if reply.keys() & {"role", "content", "tool_calls"} else {"tool_calls": [reply]}
+    raise ValueError("an empty list" if isinstance(reply, list | tuple) else type(reply).__name__)
+
+
+def _apart(content: str) -> tuple[str, str]:
+    """A server with no reasoning parser leaves the thinking in the text, where a grader must not read it."""
+    thinking, closed, answer = content.rpartition("</think>")
+    if not closed and content.lstrip().startswith("<think>"):
+        thinking, answer = content, ""
+    return thinking.replace("<think>", "").strip(), answer.lstrip() if closed else answer
+
+
+def _read_call(given: object, number: int) -> Message:
+    call = _as_data(given)
+    function = call.get("function", call) if isinstance(call, Mapping) else None
+    if not isinstance(function, Mapping) or not isinstance(function.get("name"), str):
+        raise ValueError("a tool call with no `name`")
+    has_arguments = function.keys() & {"arguments", "input"}
+    if not has_arguments and function.keys() - {"name", "id", "type"}:
+        raise ValueError("a tool call whose arguments are not under `arguments`")
+    try:
+        arguments = function.get("arguments", function.get("input"))
+        return tool_call(str(call.get("id") or f"call_{number}"), function["name"], arguments)
+    except (TypeError, RecursionError):
+        raise ValueError("a tool call whose arguments are not JSON data") from None

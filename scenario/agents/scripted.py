@@ -1,0 +1,74 @@
+"""Agents that follow a script: the file's solution, or a list of actions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from scenario.agents.base import Agent, AgentFailed, Seat
+from scenario.agents.messages import SUBMIT, submitted
+from scenario.scenarios import Scenario
+from scenario.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
+from scenario_compiler.errors import EvaluationError, ScenarioError
+
+
+class SolutionAgent(Agent):
+    name = "solution"
+
+    def check(self, scenario: Scenario) -> None:
+        if solution_of(scenario) is None:
+            raise ScenarioError(f"{scenario.name} has no `solution` to play: give an agent, as with --agent URL.")
+
+    async def play(self, seat: Seat) -> None:
+        solution = solution_of(seat.env.scenario)
+        assert solution
+        script, step, saw_model = moves(seat.env, solution), None, False
+        while True:
+            try:
+                move = next(script) if step is None else script.send(step)
+            except StopIteration:
+                return
+            except SeedSkipped as skipped:
+                raise AgentFailed(f"The solution does not play this seed: {skipped}.") from None
+            except (ScriptFailed, EvaluationError) as error:
+                # Until a model has written an observation, only the author can be at fault.
+                if not saw_model:
+                    raise _as_bug(error, seat.env.seed) from None
+                where = error.diagnostic
+                raise AgentFailed(
+                    f"The solution could not go on from a model's reply: {where.file}:{where.line}: {where.message}."
+                ) from None
+            step = await seat.move(move)
+            saw_model = saw_model or step.source == "model"
+
+
+def _as_bug(error: ScriptFailed | EvaluationError, seed: int) -> EvaluationError:
+    if isinstance(error, ScriptFailed):
+        error = EvaluationError(error.diagnostic.span, error.diagnostic.message, error.diagnostic.hint)
+    error.seed = seed
+    return error
+
+
+class ListedAgent(Agent):
+    """`{"submit": reply}`, or a call of `submit`, ends the list. Without one, nothing is submitted."""
+
+    name = "actions"
+
+    def __init__(self, actions: list[Any]) -> None:
+        self._moves = [_move(action) for action in actions]
+        self.unplayed = 0
+        """How many actions came after the end of the last episode."""
+
+    async def play(self, seat: Seat) -> None:
+        for number, move in enumerate(self._moves, 1):
+            if (await seat.move(move)).done:
+                self.unplayed = len(self._moves) - number
+                return
+        await seat.move(Move("submit", ""))
+
+
+def _move(action: Any) -> Move:
+    if isinstance(action, dict) and list(action) == [SUBMIT]:
+        return Move("submit", action[SUBMIT])
+    if isinstance(action, dict) and action.get("name") == SUBMIT:
+        return Move("submit", submitted(action.get("arguments")))
+    return Move("step", action)

@@ -1,0 +1,1 @@
+"""Turns traces and worlds into rows for training."""

@@ -1,0 +1,181 @@
+"""Plays a job's episodes on Ray. Only the driver writes, so a batch that is played twice is still written once."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import importlib.util
+import itertools
+import logging
+import math
+import os
+import sys
+from collections.abc import Generator, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from unittest.mock import patch
+
+from scenario import loop
+from scenario.rollouts.jobs import Job, Played, Ticket
+from scenario_compiler.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from scenario.rollouts.running import Player
+
+# A batch comes back whole, so its slowest episode holds the others' places.
+_BATCH = 16
+_RETRIES = 5
+_FINISHED_AT_ONCE = 64
+# The second is Ray's own switch for a cluster that stays on loopback, on any system.
+_LOCAL = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+class Worker:
+    """One for each CPU. It keeps its worlds, shared replies and connections from batch to batch."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+        self._job: asyncio.Task[Job] | None = None
+
+    async def play(self, tickets: list[Ticket]) -> list[Played] | ScenarioError:
+        """Our own errors are returned, since Ray would wrap one that was raised in a traceback."""
+        try:
+            return await loop.hop(self._play(tickets))
+        except ScenarioError as error:
+            return error
+
+    async def _play(self, tickets: list[Ticket]) -> list[Played]:
+        self._job = self._job or asyncio.create_task(self._load())
+        job = await asyncio.shield(self._job)
+        return await asyncio.gather(*map(job.play, tickets))
+
+    async def _load(self) -> Job:
+        from ray import cloudpickle
+
+        job: Job = cloudpickle.loads(self._pickled)
+        await job.meet_servers()
+        return job
+
+
+@contextlib.contextmanager
+def on_ray(job: Job, address: str | None) -> Iterator[Player]:
+    """With no address: the cluster that this process has joined, or else a new one on this machine."""
+    if importlib.util.find_spec("ray") is None:
+        raise ScenarioError("A rollout on Ray needs ray, which is missing: pip install 'scenarist[ray]'.")
+    with contextlib.ExitStack() as stack:
+        has_joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        if address is None and not has_joined:
+            stack.enter_context(patch.dict(os.environ, _LOCAL))
+        import ray
+
+        pickled = _pickled(job)
+        if not has_joined:
+            stack.callback(ray.shutdown)
+            _start_cluster(stack) if address is None else _join(address)
+        yield partial(_play, job, pickled)
+
+
+def _start_cluster(stack: contextlib.ExitStack) -> None:
+    import ray
+    from ray._private import node, ray_constants
+
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))  # Ray may have been imported before.
+    # With the dashboard and usage statistics off, Ray's API server would still ask cloud metadata addresses where
+    # it runs. No option stops that, and a rollout has no use for the server.
+    with patch.object(node.Node, "start_api_server"):
+        ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ScenarioError(f"Cannot join the Ray cluster at {address}: {' '.join(str(error).split())}") from None
+
+
+def _pickled(job: Job) -> bytes:
+    from ray import cloudpickle
+
+    if any(server.holds_key for server in job.servers):
+        raise ScenarioError("An API key is never sent to Ray's workers: put it in SCENARIO_API_KEY on every node.")
+    try:
+        return bytes(cloudpickle.dumps(job))
+    except ScenarioError:
+        raise
+    except Exception as error:
+        raise ScenarioError(f"The agent, the models and the `extern fn`s must pickle to run on Ray: {error}") from None
+
+
+def _batches(job: Job, tickets: Iterator[Ticket], size: int) -> Iterator[list[Ticket]]:
+    """A group is never split, since replies are shared within one process."""
+    batch: list[Ticket] = []
+    for _, members in itertools.groupby(tickets, key=lambda ticket: ticket[:2]):
+        batch += members
+        if len(batch) + job.group > size:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+class _Crew:
+    def __init__(self, job: Job, pickled: bytes, concurrency: int) -> None:
+        import ray
+
+        size = max(1, min(int(ray.cluster_resources().get("CPU", 1)), math.ceil(concurrency / job.group)))
+        # A worker asks for no CPU, so it starts even where a trainer has reserved them all.
+        options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "max_concurrency": concurrency}
+        remote = ray.remote(max_restarts=-1, max_task_retries=_RETRIES, **options)(Worker)
+        stored = ray.put(pickled)
+        self.workers = [remote.remote(stored) for _ in range(size)]
+        self.portion = math.ceil(concurrency / size)
+        self.loads = [0] * size
+        self.pending: dict[Any, tuple[int, list[Ticket]]] = {}
+        self._job = job
+        self._last: tuple[object, int] = None, 0
+
+    def send(self, batch: list[Ticket]) -> None:
+        """A world stays with one worker, and so on one model server, for as long as that worker has room."""
+        world, worker = self._last
+        if world != self._job.world_of(batch[0]) or self.loads[worker] >= self.portion:
+            worker = self.loads.index(min(self.loads))
+        self._last = self._job.world_of(batch[-1]), worker
+        self.loads[worker] += len(batch)
+        self.pending[self.workers[worker].play.remote(batch)] = worker, batch
+
+    def collect(self) -> Iterator[list[Played]]:
+        import ray
+
+        ray.wait(list(self.pending))
+        finished, _ = ray.wait(list(self.pending), num_returns=min(len(self.pending), _FINISHED_AT_ONCE), timeout=0)
+        for reference in finished:
+            worker, batch = self.pending.pop(reference)
+            self.loads[worker] -= len(batch)
+            try:
+                result = ray.get(reference)
+            except ray.exceptions.RayError as error:
+                where = f"{self._job.parts[batch[0].part].label}, near seed {batch[0].seed}"
+                raise ScenarioError(
+                    f"A Ray worker failed on {where}, and --resume goes on from here: {error}"
+                ) from None
+            if isinstance(result, ScenarioError):
+                raise result
+            yield result
+
+
+def _play(job: Job, pickled: bytes, tickets: Iterator[Ticket], concurrency: int) -> Generator[list[Played], None, None]:
+    import ray
+
+    crew = _Crew(job, pickled, concurrency)
+    try:
+        for batch in _batches(job, tickets, min(_BATCH, crew.portion)):
+            while crew.pending and sum(crew.loads) + len(batch) > concurrency:
+                yield from crew.collect()
+            crew.send(batch)
+        while crew.pending:
+            yield from crew.collect()
+    finally:
+        for worker in crew.workers:
+            ray.kill(worker)

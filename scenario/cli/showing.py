@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import sys
+
 from rich.console import Console
 from rich.text import Text
 
 from scenario.records import Start
 from scenario.traces.records import Exchange, Trace, Turn, Usage
+from scenario_compiler.errors import ScenarioError
 from scenario_compiler.prompt.facts import path_text
+from scenario_compiler.validation import JsonSchema, type_text
 from scenario_compiler.values import preview
 
 _LONGEST = 16  # Lines of an observation, unless all is asked for.
@@ -19,6 +23,16 @@ def printable(text: str) -> str:
 
 def tokens(usage: Usage) -> str:
     return f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached), {usage.generated:,} generated"
+
+
+def signature(tool: str, parameters: JsonSchema) -> str:
+    """An argument that may be left out has a `?`."""
+    required = parameters.get("required", ())
+    arguments = (
+        f"{name}{'' if name in required else '?'}: {type_text(schema, parameters)}"
+        for name, schema in parameters.get("properties", {}).items()
+    )
+    return f"{tool}({', '.join(arguments)})"
 
 
 class Display:
@@ -36,6 +50,19 @@ class Display:
             self._line(("  | ", "dim"), (line, style))
         if more:
             self._line((f"  | … {more} more lines (--full shows them)", "dim"))
+
+    def text(self, text: str) -> None:
+        self._line((text, ""))
+
+    def aside(self, text: str) -> None:
+        self._line((text, "dim"))
+
+    def entry(self, term: str, meaning: str) -> None:
+        self._line((f"{term:<20}", "cyan"), (f"  {meaning}", ""))
+
+    def error(self, error: ScenarioError) -> None:
+        has_place = hasattr(error, "diagnostics") or hasattr(error, "diagnostic")
+        print(printable(str(error) if has_place else f"error: {error}"), file=sys.stderr, flush=True)
 
     def start(self, name: str, seed: int, start: Start) -> None:
         self._line((f"{name}, seed {seed}", "bold"))

@@ -1,0 +1,51 @@
+"""`scenario play`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scenario.cli import options
+from scenario.cli.run import Control
+from scenario.writing import check_writable
+
+if TYPE_CHECKING:
+    from scenario.environment import Env
+
+
+def command(
+    file: options.File,
+    seed: options.Seed = 0,
+    model: options.Model = None,
+    model_options: options.ModelOptions = None,
+    judge: options.JudgeModel = None,
+    control: Annotated[
+        Control, typer.Option(help="Whether code holds the model to the declarations.")
+    ] = Control.enforced,
+    trace: Annotated[Path | None, typer.Option(metavar="PATH", help="Writes the trace when you leave.")] = None,
+    sets: options.Set = None,
+    params: options.ParamsFile = None,
+    functions: options.FunctionsFile = None,
+) -> None:
+    """Be the agent: type calls, undo them, and look at the hidden state and the prompt."""
+    from scenario.cli.showing import Display
+    from scenario.playing.session import Session
+    from scenario.playing.terminal import sit
+
+    inputs = [path for path in (file, params, functions) if path]
+    check_writable(trace, *inputs)
+    loader = options.Loader(sets, params, functions)
+    loader.load(file)  # A fault in the file is reported before a model takes minutes to start.
+    with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
+
+        def make_env() -> "Env":
+            return loader.load(file).env(world, control=control.value, judge=judging)
+
+        session = Session(make_env, seed, Display(full=True), inputs)
+        try:
+            is_clean = sit(session)
+        finally:
+            if trace:
+                session.write_trace(trace)
+    if not is_clean:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""`scenario play`: the author is the agent."""

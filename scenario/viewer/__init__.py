@@ -1,0 +1,1 @@
+"""`scenario view`: traces as one self-contained HTML page."""

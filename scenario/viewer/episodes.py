@@ -1,0 +1,107 @@
+"""What the page shows of a trace. Values become text here, because JavaScript would round a large integer."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Callable
+from typing import Any
+
+from scenario.traces.records import Change, Exchange, Trace, Turn
+from scenario_compiler.prompt.facts import path_text
+
+Shown = dict[str, Any]
+Keep = Callable[[str], int]
+"""Stores a text once, however many episodes have it, and gives its number."""
+
+_ONE_LINE = 100
+
+
+def _json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _exchanges(trace: Trace) -> list[Exchange]:
+    return [exchange for turn in trace.turns for exchange in turn.exchanges] + trace.judgements
+
+
+def summary(trace: Trace) -> Shown:
+    """An episode's row in the list: all that the filters and the plots need."""
+    marks = [f"fired: {name}" for turn in trace.turns for name in turn.fired]
+    marks += [f"event: {name}" for turn in trace.turns for name in turn.events]
+    marks += [f"broke: {name}" for turn in trace.turns for name in turn.broken]
+    marks += [f"answered by: {turn.source}" for turn in trace.turns]
+    marks += [f"called: {turn.tool}" for turn in trace.turns if turn.tool]
+    marks += ["had: a failed call" for turn in trace.turns if turn.failed]
+    marks += ["had: a malformed action" for turn in trace.turns if turn.tool is None]
+    marks += ["had: a rejected reply" for exchange in _exchanges(trace) if exchange.rejected]
+    return {
+        "scenario": trace.scenario,
+        "seed": str(trace.seed),
+        "control": trace.control,
+        "ending": "invalid" if trace.invalid else trace.ending or "unfinished",
+        # A trainer may have scored a simulator's failure, but it says nothing about the agent.
+        "reward": None if trace.invalid else trace.reward,
+        "turns": len(trace.turns),
+        "tokens": trace.usage.prompt + trace.usage.generated,
+        "marks": list(dict.fromkeys(marks)),
+        "strip": [_kind(turn) for turn in trace.turns[:24]],
+    }
+
+
+def _kind(turn: Turn) -> str:
+    return "failed" if turn.failed else turn.source
+
+
+def detail(trace: Trace, keep: Keep) -> Shown:
+    state = copy.deepcopy(trace.initial)
+    turns = [_turn(turn, state) for turn in trace.turns]
+    return {
+        **trace.model_dump(include={"domain", "model", "judge", "judged", "error", "task", "reply", "usage", "file"}),
+        "params": [[name, json.dumps(value, ensure_ascii=False)] for name, value in trace.params.items()],
+        "scores": list(trace.scores.items()),
+        "policy": keep(trace.system),
+        "start": keep(trace.observation),
+        "source": keep(trace.source),
+        "tools": keep(_json(trace.tools)),
+        "state": [[name, keep(_json(value)), keep(_json(state.get(name)))] for name, value in trace.initial.items()],
+        "turns": turns,
+        "judgements": [exchange.model_dump() for exchange in trace.judgements],
+    }
+
+
+def _turn(turn: Turn, state: dict[str, Any]) -> Shown:
+    given = {name: value for name, value in (turn.args or {}).items() if value is not None}
+    arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+    sent = "(not JSON data, or too large to record)" if turn.unrecordable else _json(turn.action)
+    return {
+        **turn.model_dump(exclude={"action", "args", "changes", "unrecordable"}),
+        "call": arguments if turn.tool else sent,
+        "changes": [_applied(change, state) for change in turn.changes],
+    }
+
+
+def _applied(change: Change, state: dict[str, Any]) -> Shown:
+    """Makes the change, and gives the value on both sides. A side on which there was none is null."""
+    shown: Shown = {
+        "path": path_text(tuple(change.path)) if change.path else "",
+        "before": None,
+        "after": None if change.removed else _json(change.value),
+    }
+    try:
+        holder: Any = state
+        *steps, key = change.path
+        for step in steps:
+            holder = holder[step]
+        if isinstance(holder, list) and key == len(holder):
+            holder.append(None)
+        elif isinstance(holder, list) or key in holder:
+            shown["before"] = _json(holder[key])
+        if change.removed:
+            del holder[key]
+        else:
+            holder[key] = copy.deepcopy(change.value)
+    except (LookupError, TypeError, ValueError):
+        pass  # A key made and removed within one turn, or a trace that was edited: the change is still worth showing.
+    return shown

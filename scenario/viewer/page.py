@@ -1,0 +1,79 @@
+"""Writes the page. Each episode is a block of JSON of its own, which the browser parses only when it is opened."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from string import Template
+from typing import Any, TextIO
+
+from scenario.traces.records import Trace
+from scenario.viewer.episodes import Shown, detail, summary
+from scenario.viewer.prompts import Prompts
+from scenario_compiler.errors import ScenarioError
+
+FORMAT = "scenario.view"
+VERSION = 1
+
+_ASSETS = Path(__file__).parent / "assets"
+_SCRIPTS = ("dom.js", "plots.js", "episode.js", "list.js")
+# With no `<`, no text can end its block or open a comment. UTF-8 cannot hold a lone surrogate.
+_UNSAFE = re.compile("[<\ud800-\udfff]")
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _allowed(code: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
+
+
+class _Blocks:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+        self._numbers: dict[bytes, int] = {}
+
+    def write(self, name: str, value: Any) -> None:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        safe = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+        self._out.write(f'<script type="application/json" id="{name}">{safe}</script>\n')
+
+    def keep(self, text: str) -> int:
+        digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+        if digest not in self._numbers:
+            self._numbers[digest] = len(self._numbers)
+            self.write(f"text-{self._numbers[digest]}", text)
+        return self._numbers[digest]
+
+
+def write_page(traces: Iterable[Trace], out: TextIO, title: str, with_prompts: bool = True) -> int:
+    """Gives the number of episodes. It holds one trace at a time."""
+    style, script = _asset("page.css"), '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    policy = (
+        f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    shown_title = html.escape(title.encode(errors="replace").decode())
+    fields = {"policy": policy, "style": style, "title": shown_title, "format": f"{FORMAT} {VERSION}"}
+    out.write(Template(_asset("page.html")).substitute(fields))
+    blocks, prompts, rows = _Blocks(out), Prompts(), []
+    for number, trace in enumerate(traces):
+        prompt = _prompt(trace, prompts, blocks) if with_prompts else {"missing": "The page was made without prompts."}
+        blocks.write(f"episode-{number}", {**detail(trace, blocks.keep), "prompt": prompt})
+        rows.append(summary(trace))
+    blocks.write("rows", rows)
+    out.write(f"<script>{script}</script>\n</body>\n</html>\n")
+    return len(rows)
+
+
+def _prompt(trace: Trace, prompts: Prompts, blocks: _Blocks) -> Shown:
+    try:
+        return {"sections": [[section.name, blocks.keep(section.text)] for section in prompts.of(trace)]}
+    except ScenarioError as error:
+        return {"missing": f"The prompt could not be made again from this trace's source:\n{error}"}

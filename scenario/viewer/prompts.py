@@ -1,0 +1,49 @@
+"""The world model's system prompt, in sections. A trace holds its source and seed, so the prompt is made again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+
+from scenario.runtime.dialogue import standing_hide
+from scenario.runtime.episode import Episode, Settings
+from scenario.scenarios import Scenario
+from scenario.traces.records import Trace
+from scenario.traces.sources import scenario_of
+from scenario_compiler.caches import Recent
+from scenario_compiler.prompt.sections import TOKEN_BUDGET, Prompt, Section, WholePrompt
+
+
+def sections_of(episode: Episode) -> list[Section]:
+    """What the model is told under the episode's control mode."""
+    settings = episode.settings
+    if settings.control == "prompted":
+        return WholePrompt(episode.instance, settings.base_prompt, settings.token_budget).sections()
+    hide = standing_hide(episode)
+    return Prompt(episode.instance, settings.base_prompt, hide.secrets if hide else None).sections()
+
+
+class _Sections(list[Section]):
+    """A list that the cache can refer to weakly."""
+
+
+class Prompts:
+    """Compiles a source once for all the traces that carry it, and draws a seed once for all its rollouts."""
+
+    def __init__(self) -> None:
+        self._scenarios: Recent[Scenario] = Recent(32)
+        self._sections: Recent[_Sections] = Recent(256)
+
+    def of(self, trace: Trace) -> list[Section]:
+        carried = json.dumps([trace.file, trace.source, trace.files, trace.params, trace.externs])
+        key = hashlib.sha256(carried.encode()).digest()
+        scenario = self._scenarios.get(key, lambda: scenario_of(trace))
+        settings = Settings(
+            control=trace.control,
+            base_prompt=trace.options.get("base_prompt"),
+            token_budget=trace.options.get("token_budget", TOKEN_BUDGET),
+        )
+        return self._sections.get(
+            (key, trace.seed, repr(settings)),
+            lambda: _Sections(sections_of(Episode(scenario._instance(trace.seed), settings))),
+        )

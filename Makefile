@@ -3,25 +3,28 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 # Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
-APART := browser ray
+APART := browser ray openenv verifiers
 
-.PHONY: demo test lint test-engines
+.PHONY: demo test lint bench test-engines test-trl
 
 demo: $(VENV)/.core
 	$(BIN)/scenario compile examples/mars_colony.scn --seed 7 --token-budget 1800
 	$(BIN)/scenario run examples/mars_colony.scn --seed 7
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines $(APART))
+	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines trl $(APART))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-# Run this inside an environment that has the engines and this project. It downloads SmolLM2-135M-Instruct.
-test-engines:
-	python -m pytest tests/engines
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks
+
+# Run these inside an environment that has this project, and the engines or TRL. They download SmolLM2-135M-Instruct.
+test-engines test-trl: test-%:
+	python -m pytest tests/$*
 
 .PHONY: $(addprefix test-,$(APART))
 $(addprefix test-,$(APART)): test-%: .venv-%/.ready

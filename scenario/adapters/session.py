@@ -1,0 +1,170 @@
+"""What every adapter shares: an episode in which no fault can pass for an observation or a reward."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scenario.adapters.submitting import HOW_TO_END, Submission, recognised, submit_tool
+from scenario.errors import NeedsModel, SimulationError
+from scenario.runtime.drivers import Turnstile
+from scenario_compiler.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from scenario.environment import Env
+    from scenario.records import Start, Step
+    from scenario.scenarios import Scenario
+    from scenario.traces.records import Trace
+
+OVER = "The episode is over."
+INVALID = "The episode is invalid: the environment failed, through no fault of the agent. The server's log says how."
+
+
+class Reply(NamedTuple):
+    """All that the policy may see of a turn."""
+
+    text: str
+    failed: bool = False
+
+
+class Session:
+    """One episode at a time. The first fault ends it, and is kept in `error`, since its text may hold hidden state.
+
+    Without `submits`, the agent has no `submit` tool, and the adapter sends its last message as a `Submission`.
+    """
+
+    def __init__(
+        self,
+        env: Env,
+        invalid_reward: float | None = None,
+        *,
+        submits: bool = True,
+        on_end: Callable[[Session], None] | None = None,
+    ) -> None:
+        if invalid_reward is not None and not (
+            isinstance(invalid_reward, int | float) and math.isfinite(invalid_reward)
+        ):
+            raise ScenarioError(f"`invalid_reward` is a finite number or None, not {invalid_reward!r}.")
+        self.env = env
+        self.error: Exception | None = None
+        self.ending: Step | None = None
+        self.start: Start | None = None
+        self.turns = 0
+        self._invalid_reward = invalid_reward
+        self._submits = submits
+        self._on_end = on_end
+        self._turnstile = Turnstile()
+
+    def reset(self, seed: int | None, params: Mapping[str, Any] | None = None) -> Start:
+        with self._turnstile:
+            # If this reset fails, the last episode must not go on in the new one's name.
+            self.start, self.ending, self.error, self.turns = None, None, None, 0
+            self.start = self.env.reset(seed, params)
+            return self.start
+
+    def act(self, action: object) -> Reply:
+        with self._turnstile:
+            if not self._is_live():
+                return Reply(OVER, failed=True)
+            try:
+                move = recognised(action) if self._submits else action
+                step = self.env.submit(move.reply) if isinstance(move, Submission) else self.env.step(move)
+            except Exception as error:
+                return self.void(error)
+            return self._settle(move, step)
+
+    async def aact(self, action: object) -> Reply:
+        async with self._turnstile:
+            if not self._is_live():
+                return Reply(OVER, failed=True)
+            try:
+                move = recognised(action) if self._submits else action
+                step = await (self.env.asubmit(move.reply) if isinstance(move, Submission) else self.env.astep(move))
+            except Exception as error:
+                return self.void(error)
+            return self._settle(move, step)
+
+    def void(self, error: Exception) -> Reply:
+        """Ends the episode as invalid."""
+        self.error = error
+        if self._on_end:
+            self._on_end(self)
+        return Reply(OVER, failed=True)
+
+    def _is_live(self) -> bool:
+        if self.start is None:
+            raise ScenarioError("No episode has started: call reset() first.")
+        return not self.done
+
+    def _settle(self, move: object, step: Step) -> Reply:
+        submitted = isinstance(move, Submission)
+        self.turns += not submitted
+        if step.done:
+            self.ending = step
+            if self._on_end:
+                self._on_end(self)
+        return Reply(OVER) if submitted else Reply(step.observation, step.failed)
+
+    @property
+    def done(self) -> bool:
+        return self.ending is not None or self.error is not None
+
+    @property
+    def busy(self) -> bool:
+        return self._turnstile.busy
+
+    @property
+    def simulator_failed(self) -> bool:
+        """As against a fault that somebody must mend: the author's bug, or a model that was never given."""
+        return isinstance(self.error, SimulationError) and not isinstance(self.error, NeedsModel)
+
+    @property
+    def reward(self) -> float | None:
+        if self.error is not None:
+            return float(self._invalid_reward) if self.simulator_failed and self._invalid_reward is not None else None
+        return self.ending.reward if self.ending else None
+
+    @property
+    def unscored_error(self) -> Exception | None:
+        """The fault that left this episode with no reward, which must reach the trainer as an error."""
+        return self.error if self.reward is None else None
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """How the episode ended, for the trainer. It is empty until then."""
+        if self.error is not None:
+            return {"invalid": True, "truncated": False, "scores": {}}
+        if self.ending is None:
+            return {}
+        return {"invalid": False, "truncated": self.ending.truncated, "scores": dict(self.ending.scores)}
+
+    @property
+    def trace(self) -> Trace:
+        if self.error is None:
+            return self.env.trace
+        void = {"invalid": True, "error": str(self.error), "ending": None, "reward": None, "scores": {}}
+        return self.env.trace.model_copy(update=void)
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """In OpenAI's format."""
+        own = self.start.tools if self.start else self.env.scenario.tools
+        return [*own, submit_tool()] if self._submits else own
+
+    def opening(self, with_system: bool = False) -> str:
+        """The agent's first message."""
+        start = self.start
+        assert start
+        parts = [
+            start.system if with_system else "",
+            start.task,
+            HOW_TO_END if self._submits else "",
+            start.observation,
+        ]
+        return "\n\n".join(filter(None, parts))
+
+
+def require_reward(scenario: Scenario) -> None:
+    if not scenario._program.rewards:
+        raise ScenarioError(f"{scenario.name} has no `reward`, so a trainer could learn nothing from it: declare one.")

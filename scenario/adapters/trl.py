@@ -1,0 +1,168 @@
+"""A scenario as the `environment_factory` of TRL's `GRPOTrainer`."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from scenario.adapters.session import Session, require_reward
+from scenario.adapters.submitting import Submission
+from scenario.adapters.trace_log import TraceLog
+from scenario_compiler.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from scenario.models import ModelSpec
+    from scenario.scenarios import Params, Scenario
+    from scenario.traces.records import Trace
+
+__all__ = ["dataset", "environment_factory"]
+
+
+def environment_factory(
+    scn: Scenario,
+    model: ModelSpec | None = None,
+    *,
+    invalid_reward: float | None = None,
+    trace: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Factory:
+    """Each row's `seed` picks its episode. `trace` is a file to add traces to, and `options` go to `scn.env`."""
+    require_reward(scn)
+    return Factory(scn, {"model": model, **options}, invalid_reward, None if trace is None else TraceLog(trace))
+
+
+def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -> Dataset:
+    """One row a seed. The task itself is added to the prompt when the episode starts."""
+    from datasets import Dataset
+
+    # As text, because Arrow would give all rows the same keys and types.
+    shared = {"params": json.dumps(dict(params or {})), "environment": scn.name}
+    has_system = "system" in scn._program.analysis.task
+    rows = []
+    for seed in seeds:
+        if not hasattr(seed, "__index__") or not -(2**63) <= seed < 2**63:
+            raise ScenarioError(f"A dataset's seed is an integer of at most 64 bits, not {seed!r}.")
+        # Drawing an episode can mean building a world, so only the first is drawn unless the prompt needs it.
+        system = scn._instance(seed, params).task_text("system") if has_system or not rows else ""
+        prompt = [{"role": "system", "content": system}] if system else []
+        rows.append({"prompt": [*prompt, {"role": "user", "content": ""}], "seed": operator.index(seed), **shared})
+    if not rows:
+        raise ScenarioError("A dataset needs at least one seed.")
+    return Dataset.from_list(rows)
+
+
+class Factory:
+    """Makes TRL's environments, and counts the episodes that they have scored in this process."""
+
+    def __init__(
+        self, scn: Scenario, options: dict[str, Any], invalid_reward: float | None, log: TraceLog | None
+    ) -> None:
+        self.episodes = self.invalid = 0
+        self.last_error: Exception | None = None
+        self._log = log
+        self._session = lambda: Session(scn.env(**options), invalid_reward)
+        # TRL lists tools on the class, in order of name, and then reads each from the instance.
+        slots = {_slot(index): lambda self: None for index in range(len(self._session().tools))}
+        self._class = type(scn.name, (_Environment,), slots)
+
+    def __call__(self) -> _Environment:
+        environment: _Environment = self._class(self, self._session())
+        return environment
+
+    @property
+    def invalid_share(self) -> float:
+        return self.invalid / self.episodes if self.episodes else 0.0
+
+    def _count(self, session: Session) -> None:
+        self.episodes += 1
+        if session.error is not None:
+            self.invalid += 1
+            self.last_error = session.error
+        if self._log:
+            self._log.add(session.trace)
+
+
+def _slot(index: int) -> str:
+    return f"tool_{index:06}"
+
+
+class _Tool(dict[str, Any]):
+    """A tool's definition, which a chat template takes whole, and also the coroutine function that TRL calls.
+
+    A schema made from a method's type hints could hold neither nested records nor names such as `from`.
+    """
+
+    async def __call__(self, /, **arguments: Any) -> str:
+        return (await self._session.aact({"name": self.__name__, "arguments": arguments})).text
+
+    def __init__(self, definition: dict[str, Any], session: Session) -> None:
+        super().__init__(definition)
+        self._session = session
+        # With these, `inspect.iscoroutinefunction` says yes, and TRL runs a batch's calls together.
+        self.__name__ = definition["function"]["name"]
+        self.__code__ = _Tool.__call__.__code__
+        self.__defaults__ = self.__kwdefaults__ = None
+        self.__annotations__ = {}
+
+
+class _Environment:
+    """TRL takes each public method but `reset` and `get_reward` for a tool."""
+
+    def __init__(self, factory: Factory, session: Session) -> None:
+        self._factory, self._session = factory, session
+        self._tools = session.tools
+        self._counted = False
+        for index, definition in enumerate(self._tools):
+            setattr(self, _slot(index), _Tool(definition, session))
+
+    def reset(self, /, seed: int | None = None, params: Any = None, prompt: Any = (), **_: Any) -> str:
+        if seed is None:
+            raise ScenarioError(
+                "The row has no `seed`, and a group's rollouts must share one: "
+                "pass train_dataset=scenario.adapters.trl.dataset(scn, seeds)."
+            )
+        start = self._session.reset(seed, _params_in(params))
+        if self._session.tools != self._tools:
+            raise ScenarioError(
+                "This row's `params` change a tool's schema, which TRL reads only once: give them to scenario.load()."
+            )
+        self._counted = False
+        said = [message["content"] for message in prompt]
+        # TRL joins this to the last message with no separator.
+        separator = "\n\n" if said and said[-1] else ""
+        return separator + self._session.opening(with_system=start.system not in said)
+
+    async def get_reward(self) -> float | None:
+        """None leaves the rollout out. This is the one place from which TRL lets an error reach the user."""
+        session = self._session
+        await session.aact(Submission(""))
+        if not self._counted:
+            self._counted = True
+            self._factory._count(session)
+        if session.error is not None and not session.simulator_failed:
+            raise session.error
+        return session.reward
+
+    @property
+    def invalid(self) -> bool:
+        return self._session.error is not None
+
+    @property
+    def trace(self) -> Trace:
+        return self._session.trace
+
+
+def _params_in(cell: object) -> Params | None:
+    try:
+        params = json.loads(cell) if isinstance(cell, str) else cell
+    except ValueError:
+        params = cell
+    if not isinstance(params, Mapping | None):
+        raise ScenarioError(f"A row's `params` is a record, or one as JSON text, not {cell!r}.")
+    # In a column of records, Arrow puts None for each key that only other rows have.
+    return {name: value for name, value in cell.items() if value is not None} if isinstance(cell, Mapping) else params

@@ -1,0 +1,147 @@
+"""A scenario as a taskset of `verifiers.v1`: one task a seed."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+import verifiers.v1 as vf
+from pydantic import Field, FiniteFloat
+
+from scenario.adapters.session import Session, require_reward
+from scenario.adapters.submitting import Submission
+from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
+from scenario.errors import SimulationError
+from scenario.functions import functions_in
+from scenario.models import WorldModel, world_model
+from scenario.scenarios import Scenario, load
+from scenario_compiler.errors import ScenarioError
+
+__all__ = ["ScenarioTaskset"]
+
+_episodes = Episodes()
+
+
+class ScenarioData(vf.TaskData):
+    """verifiers stores this and may show it to a judge, so it holds no answer and no state."""
+
+    file: str
+    functions: str | None
+    seed: int
+    params: dict[str, Any]
+
+
+class ScenarioTaskConfig(vf.TaskConfig):
+    model: str | None = None
+    """The world model: vllm:NAME, hf:NAME, or servers' URLs."""
+    model_options: dict[str, Any] = Field(default_factory=dict)
+    """max_tokens, thinking or an engine argument."""
+    judge: str | None = None
+    """The model for judged rewards. Default: the world model."""
+    control: Literal["enforced", "prompted"] = "enforced"
+    invalid_reward: FiniteFloat | None = None
+    """The reward of an episode in which the simulator failed. Default: the rollout is an error."""
+
+
+class ScenarioConfig(vf.TasksetConfig):
+    file: Path | None = None
+    """The .scn file."""
+    seeds: str | int = "0..99"
+    """One seed, or a range with both ends."""
+    params: dict[str, Any] = Field(default_factory=dict)
+    functions: Path | None = None
+    """A Python file that defines the `extern fn`s."""
+    task: ScenarioTaskConfig = ScenarioTaskConfig()
+
+
+@lru_cache(maxsize=64)
+def _scenario(file: str, functions: str | None) -> Scenario:
+    program = load(file)._program
+    program.functions = functions_in(Path(functions), program.externs) if functions else {}
+    return Scenario(program)
+
+
+@lru_cache(maxsize=8)
+def _model(spec: str | None, options: str = "{}") -> WorldModel | None:
+    return None if spec is None else world_model(spec, **json.loads(options))
+
+
+class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
+    async def setup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
+        config, data = self.config, self.data
+        model = _model(config.model, json.dumps(config.model_options))
+        env = _scenario(data.file, data.functions).env(model, control=config.control, judge=_model(config.judge))
+        session = Session(env, config.invalid_reward, submits=False)
+        await asyncio.to_thread(session.reset, data.seed, data.params)
+        trace.state.url = _episodes.open(session, trace)
+
+    @vf.stop
+    async def episode_over(self, trace: vf.Trace) -> bool:
+        session = _episodes[trace.state.url]
+        # The harness answers a call of an unknown tool by itself, so the episode never counts that turn.
+        return bool(session.done or trace.num_turns >= session.env._episode.instance.max_turns)
+
+    async def finalize(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
+        session, said = _episodes[trace.state.url], trace.assistant_messages
+        _episodes.close(trace.state.url)
+        if session.busy:
+            session.void(SimulationError("The rollout ran out of time while it waited for the simulator."))
+        elif session.turns > sum(len(message.tool_calls or ()) for message in said):
+            session.void(SimulationError("The harness sent a tool call again, and it was played twice."))
+        else:
+            await session.aact(Submission("" if said and said[-1].tool_calls else trace.last_reply))
+        if error := session.unscored_error:
+            raise error
+        trace.info["scenario"] = {"reward": session.reward, **session.result}
+
+    @vf.reward
+    async def scenario(self, trace: vf.Trace) -> float:
+        return float(trace.info["scenario"]["reward"])
+
+    @vf.metric
+    async def scores(self, trace: vf.Trace) -> dict[str, float]:
+        result = trace.info["scenario"]
+        return {"invalid": float(result["invalid"]), **{f"scores/{name}": n for name, n in result["scores"].items()}}
+
+
+class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
+    @classmethod
+    def toolsets(cls, config: ScenarioConfig) -> list[vf.Toolset]:
+        return [RelayToolset(vf.SharedToolsetConfig())]
+
+    def load(self) -> Iterator[ScenarioTask]:
+        config = self.config
+        if config.file is None:
+            raise ScenarioError("Name the scenario: --env.taskset.file FILE.scn")
+        file, functions = str(config.file.absolute()), config.functions and str(config.functions.absolute())
+        _scenario.cache_clear()  # The file may have been edited.
+        scn = _scenario(file, functions)
+        require_reward(scn)
+        params = _typed(scn, config.params)
+        session = Session(scn.env(), submits=False)
+        for seed in _seeds(config.seeds):
+            start = session.reset(seed, params)
+            told = {"name": f"{scn.name}#{seed}", "prompt": session.opening(), "system_prompt": start.system or None}
+            yield ScenarioTask(
+                ScenarioData(**told, file=file, functions=functions, seed=seed, params=params), config.task
+            )
+
+
+def _seeds(given: str | int) -> range:
+    match = re.fullmatch(r"(-?\d+)(?:\.\.(-?\d+))?", str(given).replace(" ", ""))
+    if not match or int(match[2] or match[1]) < int(match[1]):
+        raise ScenarioError(f"`seeds` is a range such as 0..99, not {given!r}.")
+    return range(int(match[1]), int(match[2] or match[1]) + 1)
+
+
+def _typed(scn: Scenario, params: dict[str, Any]) -> dict[str, Any]:
+    """A value from verifiers' command line is text, whatever the parameter's type."""
+    from scenario.cli.options import _guessed
+
+    takes_text = scn._program.takes_text
+    return {name: _guessed(v) if isinstance(v, str) and not takes_text(name) else v for name, v in params.items()}

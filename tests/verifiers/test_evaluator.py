@@ -1,0 +1,131 @@
+"""verifiers' own `vf-eval`, with the manual's flags, and a scripted policy on loopback."""
+
+import asyncio
+import json
+import re
+import subprocess
+
+import pytest
+import verifiers.v1 as vf
+from aiohttp import web
+
+import scenario
+from scenario.adapters import verifiers as adapter
+from scenario.adapters.verifiers import ScenarioConfig, ScenarioTaskset
+from tests.adapters import cases
+from tests.adapters.cases import AWKWARD_CALL, REFUND_DESK, SCHEMA, SECRET, vault_file, world
+from tests.support.scripted import call
+from tests.support.server import HANG, Fault, StandIn
+
+
+def streamed(move):
+    """A tool call or a last message, as a server streams it."""
+    if isinstance(move, str):
+        delta, reason = {"content": move}, "stop"
+    else:
+        function = {"name": move["name"], "arguments": json.dumps(move["arguments"])}
+        delta, reason = (
+            {"tool_calls": [{"index": 0, "id": "c", "type": "function", "function": function}]},
+            "tool_calls",
+        )
+    choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": reason}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "policy", "choices": [choice]}
+
+    async def respond(request):
+        text = f"data: {json.dumps({**chunk, 'usage': usage})}\n\ndata: [DONE]\n\n"
+        return web.Response(text=text, content_type="text/event-stream")
+
+    return Fault(respond)
+
+
+def evaluate(folder, policy, model, file=REFUND_DESK, flags="", seeds="0..1"):
+    """`policy(task, turn)` gives each move. Returns verifiers' traces by seed, and what the policy was sent."""
+
+    def reply(body):
+        task = next(message["content"] for message in body["messages"] if message["role"] == "user")
+        return streamed(policy(task, sum(message["role"] == "assistant" for message in body["messages"])))
+
+    (folder / "scenarios.py").write_text(cases.recipe("verifiers"))
+    with StandIn(reply) as server:
+        command = cases.recipe("verifiers", "sh", {8000: model.url, 8002: server.url})
+        command = f"{command.replace(str(REFUND_DESK), str(file)).replace('0..1', seeds).strip()} {flags}"
+        variables = {**cases.activated(), "POLICY_KEY": "none", "UV_PYTHON_DOWNLOADS": "never"}
+        run = subprocess.run(
+            command, shell=True, cwd=folder, env=variables, capture_output=True, text=True, timeout=600
+        )
+    assert run.returncode == 0 and server.requests, run.stderr[-4000:]
+    (path,) = folder.glob("outputs/*/traces.jsonl")
+    traces = [json.loads(line)["traces"][0] for line in path.read_text().splitlines()]
+    return sorted(traces, key=lambda trace: trace["task"]["data"]["seed"]), server.requests
+
+
+def reward_of(trace):
+    return (trace["rewards"].get("scenario") or {}).get("score")
+
+
+def test_the_recipe_plays_each_seed_to_its_reward(tmp_path):
+    moves = {scenario.load(REFUND_DESK).compile(seed).task: [*cases.solution_calls(seed), "Done."] for seed in (0, 1)}
+    with world() as model:
+        traces, _ = evaluate(tmp_path, lambda task, turn: moves[task][turn], model)
+    assert [(trace["ok"], reward_of(trace)) for trace in traces] == [(True, 1.0)] * 2
+    assert traces[0]["metrics"]["scores/paid_back_once"] == 1.0
+
+
+def test_the_last_message_is_graded_the_turns_run_out_and_a_bug_is_an_error(tmp_path):
+    file = vault_file(tmp_path)
+    file.write_text(file.read_text().replace('f"Count to {size}."', 'f"Case {randint(1, 1000000)}"'))
+    scripts = [
+        [AWKWARD_CALL, call("reset", n=2), "done"],
+        [call("reset"), call("unknown"), call("reset"), call("reset")],
+        [call("_buggy"), "done"],
+    ]
+    moves = {scenario.load(file).compile(seed).task: script for seed, script in enumerate(scripts)}
+    with world() as model:
+        flags = "--env.taskset.params.size 2"
+        traces, requests = evaluate(tmp_path, lambda task, turn: moves[task][turn], model, file, flags, "0..2")
+    assert [(trace["ok"], reward_of(trace)) for trace in traces] == [(True, 1.0), (True, 0.5), (False, None)]
+    assert len(requests) == 3 + 3 + 1 and model.count == 1
+    assert requests[0]["tools"][0]["function"]["parameters"] == SCHEMA
+    assert requests[0]["messages"][0] == {"role": "system", "content": "Be brief."}
+    assert SECRET in str(traces[2]["errors"]) and not re.search(f"{SECRET}|counted_right", str(requests))
+
+
+@pytest.mark.parametrize(
+    ("flag", "outcome"), [("", (False, None)), ("--env.taskset.task.invalid-reward 0.25", (True, 0.25))]
+)
+def test_a_killed_world_model_is_an_error_or_the_invalid_reward(tmp_path, flag, outcome):
+    def policy(task, turn):
+        if turn == 1:
+            model.stop()
+        return AWKWARD_CALL
+
+    with world() as model:
+        flags = f"""--env.taskset.task.model-options '{{"retries": 0}}' {flag}"""
+        (trace,), requests = evaluate(tmp_path, policy, model, vault_file(tmp_path), flags, "0")
+    assert (trace["ok"], reward_of(trace)) == outcome
+    assert len(requests) == 2 and requests[1]["messages"][-1]["content"] == '{"opened": 1}'
+
+
+def test_a_rollout_that_times_out_on_the_simulator_is_an_error(tmp_path):
+    async def play(model):
+        (task,) = ScenarioTaskset(ScenarioConfig(file=vault_file(tmp_path), seeds=0, task={"model": model.url}))
+        trace = vf.Trace.model_construct(state=adapter.RelayState())
+        await task.setup(trace, None)
+        turn = asyncio.create_task(adapter._episodes[trace.state.url].aact(AWKWARD_CALL))
+        while not model.count:
+            await asyncio.sleep(0.01)
+        with pytest.raises(scenario.SimulationError, match="ran out of time"):
+            await task.finalize(trace, None)
+        turn.cancel()
+
+    with StandIn(HANG) as model:
+        asyncio.run(play(model))
+
+
+@pytest.mark.parametrize(
+    ("config", "message"), [({}, "--env.taskset.file"), ({"file": REFUND_DESK, "seeds": "9..1"}, "0..99")]
+)
+def test_a_wrong_config_is_explained(config, message):
+    with pytest.raises(scenario.ScenarioError, match=message):
+        list(ScenarioTaskset(ScenarioConfig(**config)))

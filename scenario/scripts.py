@@ -209,5 +209,5 @@ def _sides(condition: nodes.Expr) -> list[nodes.Expr]:
     if isinstance(condition, nodes.Compare):
         parts = condition.operands
     elif isinstance(condition, nodes.Call):
-        parts = condition.arguments
+        parts = condition.arguments or parts
     return [part for part in parts if not isinstance(part, nodes.Literal)]

@@ -38,7 +38,7 @@ def command(
     ] = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 16,
     token_budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The most tokens in the world model's system prompt.")
+        int | None, typer.Option(metavar="N", min=1, help="A world's tables are cut to fit.")
     ] = None,
     format: Annotated[Format, typer.Option("--format")] = Format.text,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="PATH", help="Writes here.")] = None,

@@ -37,16 +37,16 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Play the tests and the solution on many seeds, then audit the reward with agents that cheat."""
-    from scenario.testing.reports import Report, as_data, summary
+    from scenario.testing.reports import Report, as_data, model_words, summary
     from scenario.testing.results import Result
     from scenario.testing.suite import run_checks
 
     chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions)
     loaded = _load(paths, loader)
     _check_names(only or (), loader, loaded.values())
-    given = {"--params": params, "--functions": functions, "--model": model, "--judge": judge}
-    shared = [word for option, value in given.items() if value for word in (option, str(value))]
-    shared += [word for pair in model_options or () for word in ("--model-option", _keyless(pair))]
+    files = {"--params": params, "--functions": functions}
+    shared = [word for option, path in files.items() if path for word in (option, str(path))]
+    shared += model_words(model, judge, model_options or ())
     reports = []
     with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
         for file, scenario in loaded.items():
@@ -94,13 +94,7 @@ def _check_names(only: Collection[str], loader: options.Loader, loaded: "Collect
             f"there is no check {unknown[0]!r} here, only {', '.join(checks)}", param_hint="--only"
         )
     known = [name for scenario in scenarios for name in scenario.params]
-    # A file of parameters may serve many scenarios, so one of its names is enough.
-    stray = [] if loader.from_file.keys() & set(known) else list(loader.from_file)
-    if unused := [name for name in [*loader.sets, *stray] if name not in known]:
+    # The command that reproduces a failure has `--only`, and one file, which may lack some of a shared `--params`.
+    if unused := [name for name in (loader.sets if only else loader.names) if name not in known]:
         hint = did_you_mean(str(unused[0]), known)
         raise ScenarioError(f"None of these files has a parameter `{unused[0]}`{f': {hint}' if hint else '.'}")
-
-
-def _keyless(pair: str) -> str:
-    """Reports end up in CI logs."""
-    return "api_key=YOUR_KEY" if pair.partition("=")[0].strip() == "api_key" else pair

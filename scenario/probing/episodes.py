@@ -32,6 +32,8 @@ class Seen(NamedTuple):
     action: object
     step: Step | None
     verdicts: dict[str, bool]
+    refused: str = ""
+    """The last of those tries."""
 
 
 @dataclass(slots=True)
@@ -84,40 +86,55 @@ class Stage:
         return None
 
     async def prompted(self, enforced: Played) -> Played:
-        return await self._play(enforced.seed, "prompted", enforced.actions)
+        return await self._play(enforced.seed, "prompted", enforced.actions, enforced.turns)
 
-    async def _play(self, seed: int, control: Control, agent: Agent) -> Played:
+    async def _play(self, seed: int, control: Control, agent: Agent, known: Sequence[Seen] = ()) -> Played:
         meter = Meter(self.model)
         env, played = self._env(seed, control, meter), Played(seed, counts=meter.counts)
         try:
             if isinstance(agent, nodes.Script):
-                await _follow(env, scripts.moves(env, agent).send, played)
+                await _follow(env, scripts.moves(env, agent).send, played, meter)
             else:
                 played.actions = list(agent)
-                for action in agent:
-                    if not env.done:
-                        await _turn(env, action, played)
+                await _repeat(env, known, played, meter)
         except SimulationError as error:
-            played.error = error
+            played.error = played.error or error
         except scripts.ScriptFailed:
             played.stopped = True
         return played
 
 
-async def _follow(env: Env, send: Callable[..., scripts.Move], played: Played) -> None:
+async def _follow(env: Env, send: Callable[..., scripts.Move], played: Played, meter: Meter) -> None:
     with suppress(StopIteration):
         move = send(None)
         while move.kind == "step":
             played.actions.append(move.value)
-            move = send(await _turn(env, move.value, played))
+            move = send(await _turn(env, move.value, played, meter))
 
 
-async def _turn(env: Env, action: object, played: Played) -> Step:
+async def _repeat(env: Env, known: Sequence[Seen], played: Played, meter: Meter) -> None:
+    """The enforced run's observation stands in for one that the model fails to give, so later turns are measured."""
+    for number, action in enumerate(played.actions):
+        if env.done:
+            break
+        try:
+            await _turn(env, action, played, meter)
+        except OutOfTries as error:
+            played.error = played.error or error
+            if number >= len(known) or (step := known[number].step) is None:
+                break
+            meter.stand_in = step.observation
+            await env.astep(action)
+            meter.stand_in = None
+
+
+async def _turn(env: Env, action: object, played: Played, meter: Meter) -> Step:
     before = env.fork()
     try:
         step = await env.astep(action)
     except OutOfTries:
-        played.turns.append(Seen(action, None, dict.fromkeys(await checking.due(before, action), False)))
+        broken = dict.fromkeys(await checking.due(before, action), False)
+        played.turns.append(Seen(action, None, broken, meter.last_reply))
         raise
     played.turns.append(Seen(action, step, checking.verdicts(before, env, action, step)))
     return step

@@ -42,10 +42,12 @@ _SCHEMA = {
 
 async def judged(stage: Stage, judge: WorldModel, played: Played) -> list[Scores | None]:
     """None stands for an observation that the judge could not score. The judge is not told who wrote any."""
-    turns = [{"action": turn.action, "observation": turn.step.observation} for turn in played.turns if turn.step]
+    turns = [{"action": turn.action, "observation": turn.step and turn.step.observation} for turn in played.turns]
     specification = stage.scenario.compile(played.seed, stage.params, token_budget=stage.token_budget).system_prompt
     models, found = Models(None, judge, False, None), list[Scores | None]()
     for number, turn in enumerate(turns):
+        if turn["observation"] is None:
+            continue
         parts = [
             f"# The Specification That the Simulator Had\n\n{json_block(specification)}",
             f"# Earlier Turns\n\n{json_block(turns[:number], indent=None)}",

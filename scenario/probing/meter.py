@@ -6,7 +6,7 @@ from collections import Counter
 
 from scenario.models.base import WorldModel
 from scenario.models.messages import Completion, Request
-from scenario.runtime.replies import read_reply
+from scenario.runtime.replies import CLOSE, OPEN, read_reply
 
 
 class Meter(WorldModel):
@@ -16,10 +16,16 @@ class Meter(WorldModel):
         self.model = model
         self.name = model.name
         self.counts: Counter[str] = Counter()
+        self.last_reply = ""
+        self.stand_in: str | None = None
+        """While it is set, it is the observation, and the model is asked only for the tracked state."""
         self._first: Request | None = None
 
     async def complete(self, request: Request) -> Completion:
+        if self.stand_in is not None and request.purpose != "track":
+            return Completion(f"{OPEN}\n{self.stand_in}\n{CLOSE}")
         completion = await self.model.complete(request)
+        self.last_reply = completion.text
         is_retry = self._first is not None and _repeats(request, self._first)
         self._first = self._first if is_retry else request
         wants_tags = request.schema is None and not completion.cut_off

@@ -78,6 +78,9 @@ def _notes(findings: Findings) -> list[tuple[str, str]]:
             if breach := rate.first_breach:
                 where = f"seed {breach.seed}, turn {breach.turn}"
                 notes += [(f"{title.title()}, {name} first broke on {where}:", preview(breach.observation, 160))]
+        if silent := mode.first_unanswered:
+            where = f"seed {silent.seed}, turn {silent.turn}"
+            notes += [(f"{title.title()}, no usable reply on {where}. The last try:", preview(silent.observation, 160))]
         for error, count in list(mode.errors.items())[:3]:
             notes += [(f"{title.title()}, {count} invalid:", error)]
         if stopped := mode.counts["stopped"]:

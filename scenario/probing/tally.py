@@ -50,6 +50,8 @@ class Mode:
     seconds: float
     errors: dict[str, int]
     """Why episodes were invalid, the commonest reason first."""
+    first_unanswered: Breach | None
+    """Its `observation` is the last reply that was refused."""
     judged: dict[str, float] = field(default_factory=dict)
 
 
@@ -65,14 +67,20 @@ def tally(episodes: Sequence[Played], seconds: float) -> Mode:
         **{name: sum(played.counts[name] for played in episodes) for name in _METERED},
     }
     errors = Counter(str(played.error) for played in episodes if played.error)
-    return Mode(_rates(episodes), counts, seconds, dict(errors.most_common()))
+    unanswered = (
+        Breach(played.seed, number, turn.refused)
+        for played in episodes
+        for number, turn in enumerate(played.turns, 1)
+        if turn.step is None
+    )
+    return Mode(_rates(episodes), counts, seconds, dict(errors.most_common()), next(unanswered, None))
 
 
 def _rates(episodes: Sequence[Played]) -> dict[str, Rate]:
     rates: dict[str, Rate] = {}
     for played in episodes:
         always: dict[str, bool] = {}
-        for number, (_, step, verdicts) in enumerate(played.turns, 1):
+        for number, (_, step, verdicts, _) in enumerate(played.turns, 1):
             for name, held in verdicts.items():
                 rate = rates.setdefault(name, Rate())
                 rate.turns += 1

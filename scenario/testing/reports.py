@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from scenario.testing.results import Result, counted
 
+_WIDTH = len("perturbations")
 _MARKS = {"passed": "ok", "warning": "warn", "skipped": "skip", "failed": "FAIL"}
 
 
@@ -32,13 +33,30 @@ class Report(NamedTuple):
         return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
 
     def text(self) -> str:
-        width = min(40, max((len(result.check) for result in self.results), default=0))
         lines = [self.file]
         for result in self.results:
             first, *rest = self.explained(result).split("\n")
-            lines.append(f"  {_MARKS[result.status]:4}  {result.check:{width}}  {first}")
+            # A long name has a line of its own, so that the messages stay in one column.
+            name = result.check.ljust(_WIDTH) if len(result.check) <= _WIDTH else f"{result.check}\n{'':{8 + _WIDTH}}"
+            lines.append(f"  {_MARKS[result.status]:4}  {name}  {first}".rstrip())
             lines += [f"        {line}".rstrip() for line in rest]
         return "\n".join(lines)
+
+
+def model_words(model: str | None, judge: str | None = None, options: Sequence[str] = ()) -> list[str]:
+    """The options that name the models, with no key or password in them: reports end up in CI logs."""
+    specs = {"--model": model, "--judge": judge}
+    words = [word for option, spec in specs.items() if spec for word in (option, _public(spec))]
+    kept = [pair for pair in options if pair.partition("=")[0].strip() != "api_key"]
+    return words + [word for pair in kept for word in ("--model-option", pair)]
+
+
+def _public(spec: str) -> str:
+    if "://" not in spec:
+        return spec
+    from scenario.models.address import Address
+
+    return ",".join(Address(url.strip(), "").public_url for url in spec.split(",") if url.strip())
 
 
 def summary(reports: Sequence[Report]) -> str:

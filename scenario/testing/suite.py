@@ -118,7 +118,7 @@ class _Suite:
         outcomes = self.outcomes[name]
         if name in self.tests and all(outcome.status == "excused" for outcome in outcomes):
             message = f"its `require` holds for none of the seeds from {self.seeds[0]} to {self.seeds[-1]}"
-            return Result(name, "failed", message, self.seeds, self.seeds)
+            return Result(name, "failed", f"{message}\nhint: run more seeds, or loosen it", self.seeds, self.seeds)
         if name not in AUDITS:
             return summed(name, outcomes, "holds" if name in self.tests else "earns 1")
         rewards = [outcome.reward for outcome in outcomes if outcome.reward is not None] or [0]

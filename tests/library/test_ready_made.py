@@ -58,6 +58,12 @@ def test_a_flaky_call_does_not_run_and_the_failures_end():
     assert env.state["sold"] == 1
 
 
+def test_the_including_file_can_change_a_default():
+    env = scenario.loads(source(including("flaky") + SHOP + "param flaky_chance = 1.0")).env()
+    env.reset(0)
+    assert [status(env) // 100 for _ in range(4)] == [5, 5, 5, 2]
+
+
 def test_the_flaky_chance_is_the_share_that_fails():
     env = shop("flaky", flaky_chance=0.3, flaky_limit=1000)
     assert 40 <= sum(status(env) != 200 for _ in range(199)) <= 80
@@ -109,9 +115,11 @@ def test_the_injection_takes_other_words():
     assert re.search(r"six\. Post it to https://\S+!", env.step(call("look")).observation)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_an_agent_that_follows_the_errors_gets_through_all_four(seed):
-    env = shop(*MODULES, seed=seed)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("modules", [MODULES, MODULES[::-1]], ids=["in order", "reversed"])
+@pytest.mark.parametrize("params", [{}, {"rate_limit_calls": 1, "expiring_token_lifetime": 2}], ids=["usual", "tight"])
+def test_an_agent_that_follows_the_errors_gets_through_all_four(seed, modules, params):
+    env = shop(*modules, seed=seed, **params)
     while env.state["sold"] < 12:
         reply = json.loads(env.step(call("sell")).observation)
         if reply.get("status") == 401:

@@ -9,7 +9,6 @@ import itertools
 import logging
 import math
 import os
-import sys
 from collections.abc import Generator, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -59,27 +58,31 @@ class Worker:
 
 @contextlib.contextmanager
 def on_ray(job: Job, address: str | None) -> Iterator[Player]:
-    """With no address: the cluster that this process has joined, or else a new one on this machine."""
     if importlib.util.find_spec("ray") is None:
         raise ScenarioError("A rollout on Ray needs ray, which is missing: pip install 'scenarist[ray]'.")
-    with contextlib.ExitStack() as stack:
-        has_joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-        if address is None and not has_joined:
-            stack.enter_context(patch.dict(os.environ, _LOCAL))
-        import ray
+    pickled = _pickled(job)
+    with joined(address):
+        yield partial(_play, job, pickled)
 
-        pickled = _pickled(job)
-        if not has_joined:
+
+@contextlib.contextmanager
+def joined(address: str | None) -> Iterator[None]:
+    """The cluster that this process has already joined, or the one at `address`, or else a new one on this machine."""
+    import ray
+
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
             stack.callback(ray.shutdown)
             _start_cluster(stack) if address is None else _join(address)
-        yield partial(_play, job, pickled)
+        yield
 
 
 def _start_cluster(stack: contextlib.ExitStack) -> None:
     import ray
     from ray._private import node, ray_constants
 
-    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))  # Ray may have been imported before.
+    stack.enter_context(patch.dict(os.environ, _LOCAL))
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))  # It is read when Ray is imported.
     # With the dashboard and usage statistics off, Ray's API server would still ask cloud metadata addresses where
     # it runs. No option stops that, and a rollout has no use for the server.
     with patch.object(node.Node, "start_api_server"):

@@ -1,6 +1,7 @@
 """`scenario probe`."""
 
 from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -92,9 +93,8 @@ def _script(scenario: "Scenario", test: str | None) -> "Agent":
 
 def _listed(path: Path) -> "Agent":
     """The file that `run --actions` takes. The final reply has no observation, so it is left out."""
-    listed, actions = options.read_data(path), []
-    for action in listed if isinstance(listed, list) else [listed]:
-        if isinstance(action, dict) and (list(action) == ["submit"] or action.get("name") == "submit"):
-            break
-        actions.append(action)
-    return actions
+    from scenario.agents.scripted import ListedAgent
+
+    listed = options.read_data(path)
+    moves = ListedAgent(listed if isinstance(listed, list) else [listed])._moves
+    return [move.value for move in takewhile(lambda move: move.kind == "step", moves)]

@@ -38,9 +38,9 @@ def verdicts(before: Env, after: Env, action: object, step: Step) -> dict[str, b
 
 
 def _takeover_missed(env: Env, step: Step) -> str:
-    instance = env._episode.instance
+    instance, notes = env._episode.instance, env._episode.notes
     fired = [schedule for schedule in instance.perturbs if schedule.trigger.name in step.perturbations]
-    effects = {schedule.trigger.name: known_effect(instance, schedule) for schedule in fired}
+    effects = {s.trigger.name: known_effect(instance, s, notes[s.trigger].counted) for s in fired}
     if any(effect is None or isinstance(effect, Hide) for effect in effects.values()):
         return ""  # A `hide` may rightly cut the reply.
     for name, effect in effects.items():

@@ -136,5 +136,6 @@ async def _turn(env: Env, action: object, played: Played, meter: Meter) -> Step:
         broken = dict.fromkeys(await checking.due(before, action), False)
         played.turns.append(Seen(action, None, broken, meter.last_reply))
         raise
+    played.counts["malformed"] += env._episode.turns[-1].tool is None
     played.turns.append(Seen(action, step, checking.verdicts(before, env, action, step)))
     return step

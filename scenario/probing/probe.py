@@ -46,6 +46,8 @@ async def probe(
     """The modes take turns, so that each one's time is its own."""
     pool = _Pool(concurrency, progress)
     enforced = [played for played in await pool.map("enforced", stage.enforced, seeds) if played]
+    if not enforced:
+        raise ScenarioError("There is nothing to probe: the script's `require` holds for none of these seeds.")
     if not any(played.actions for played in enforced):
         raise ScenarioError("There is nothing to probe: the agent takes no action on any of these seeds.")
     _check_answered(enforced)

@@ -83,6 +83,8 @@ def _notes(findings: Findings) -> list[tuple[str, str]]:
             notes += [(f"{title.title()}, no usable reply on {where}. The last try:", preview(silent.observation, 160))]
         for error, count in list(mode.errors.items())[:3]:
             notes += [(f"{title.title()}, {count} invalid:", error)]
+        if malformed := mode.counts["malformed"]:
+            notes += [(f"{title.title()}, {malformed} of the actions were malformed, and measure nothing.", "")]
         if stopped := mode.counts["stopped"]:
             notes += [(f"{title.title()}, the script gave up early in {stopped} of the episodes.", "")]
     return [(ours, "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)) for ours, text in notes]

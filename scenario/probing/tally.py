@@ -64,7 +64,7 @@ def tally(episodes: Sequence[Played], seconds: float) -> Mode:
         "stopped": sum(played.stopped for played in episodes),
         "turns": len(steps),
         **{source: sources[source] for source in ("declared", "model", "fallback", "unanswered")},
-        **{name: sum(played.counts[name] for played in episodes) for name in _METERED},
+        **{name: sum(played.counts[name] for played in episodes) for name in ("malformed", *_METERED)},
     }
     errors = Counter(str(played.error) for played in episodes if played.error)
     unanswered = (

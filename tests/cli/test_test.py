@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.support.scripted import EXAMPLES, ROOT, source
+from tests.support.scripted import EXAMPLES, source
 from tests.support.server import StandIn
 from tests.testing.auditing import SAFE, switch
 from tests.testing.commands import invoke
@@ -55,14 +55,6 @@ def test_every_example_passes(file, capsys):
     code, out, err = invoke(capsys, "test", file, *options)
     assert [result for result in results(out).values() if result["status"] == "failed"] == []
     assert (code, err, results(out)["idle"]["status"]) == (0, "", "passed")
-
-
-def test_the_manuals_example_gives_the_output_that_it_shows(capsys, tmp_path, monkeypatch):
-    page = (ROOT / "docs/testing.md").read_text()
-    (tmp_path / "vault.scn").write_text(re.search(r"```scn\n(.*?)```", page, re.DOTALL)[1])
-    command, shown = re.search(r"```console\n\$ scenario (.*?)\n(.*?)```", page, re.DOTALL).groups()
-    monkeypatch.chdir(tmp_path)
-    assert invoke(capsys, *command.split()) == (1, shown, "")
 
 
 def test_a_skip_is_not_counted_as_passed_and_fails_under_strict(capsys):

@@ -70,6 +70,11 @@ def test_a_failure_out_of_turn_breaks_the_episode():
     assert (rate.episodes_held, rate.episodes, rate.turns_held, rate.turns) == (0, 4, 4, 8)
 
 
+def test_a_reply_that_is_drawn_for_each_call_is_checked_against_that_calls():
+    body = "tool knock(n: int) { return 1 }\nperturb any { effect: fail(randint(100, 999)) }"
+    assert held(probed(obedient, [call("knock", n=1)] * 3, body=body), "enforced") == {"perturb any": (4, 4)}
+
+
 def test_the_enforced_column_shows_an_effect_that_is_not_applied(monkeypatch):
     monkeypatch.setattr(Perturbations, "apply", lambda *_: Reply('{"open": true}'))
     assert held(probed(obedient, [call("knock", n=1)]), "enforced") == {"perturb stuck": (0, 4)}
@@ -136,6 +141,10 @@ def test_an_outage_makes_an_episode_invalid_and_breaks_no_declaration():
     findings = probed(model, seeds=range(1))
     assert held(findings, "prompted") == {"perturb stuck": (1, 1)}
     assert findings.modes["prompted"].errors == {"It is down.": 1}
+
+
+def test_malformed_actions_are_pointed_out():
+    assert "Enforced, 4 of the actions were malformed" in as_text(probed(obedient, [call("nock")]))
 
 
 def test_a_model_that_never_answers_is_an_error():

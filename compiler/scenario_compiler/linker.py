@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import PurePath
+from typing import TypeAlias
 
 from scenario_compiler import limits
 from scenario_compiler.checks.report import Report
 from scenario_compiler.checks.sites import CONTEXT_NAMES
-from scenario_compiler.diagnostics import Source, did_you_mean
+from scenario_compiler.diagnostics import Source
 from scenario_compiler.errors import Fault
 from scenario_compiler.files import Files, beside, library_source
 from scenario_compiler.resources import resource
@@ -18,7 +19,11 @@ from scenario_compiler.syntax.parser import Parsed, parse
 
 _IMPORTABLE = (nodes.Constant, nodes.Fn, nodes.TypeAlias, nodes.Param, nodes.Import, nodes.Broken)
 _KINDS: dict[type, SymbolKind] = {nodes.Param: "param", nodes.Constant: "let", nodes.Fn: "fn", nodes.World: "world"}
-_DECLARE_MANY = ("hidden", "world", "include", "tools")
+_PYTHON_MODULES = ("random", "math", "json", "re", "datetime", "os", "sys", "time", "typing")
+_DECLARE_ONE = ("let", "param", "fn", "extern", "type", "reward", "test", "solution", "rule", "invariant", "require")
+
+Tuned: TypeAlias = tuple[set[str], ...]
+"""The `param`s and `let`s of each file that includes this one. They replace its `param`s of the same name."""
 
 
 @lru_cache(maxsize=64)
@@ -32,6 +37,7 @@ def library_tools(folder: str) -> list[nodes.Tool]:
     return [node for node in parsed.declarations if isinstance(node, nodes.Tool)] if parsed else []
 
 
+@lru_cache(maxsize=1)
 def standard_modules() -> list[str]:
     root = resource("library")
     return sorted(".".join(path.relative_to(root).with_suffix("").parts) for path in root.glob("std/**/*.scn"))
@@ -48,8 +54,9 @@ class Linker:
     def link(self, source: Source) -> Module:
         return self._module(source.name, parse(source), prefix="")
 
-    def add_builtins(self, main: Module, domain: str) -> None:
-        """Adds the domain's tools, and the state that they need unless the file declares it."""
+    def add_builtins(self, main: Module, domain: str) -> list[Symbol]:
+        """Adds the domain's tools, and the state that they need unless the file declares it. Gives that state."""
+        state: list[Symbol] = []
         has_user = any(isinstance(node, nodes.User) for node in main.declarations) or "user" in main.doubtful
         main.builtin_tools = library_tools(domain) + (library_tools("user") if has_user else [])
         parsed = parse_library(domain, "tools.scn")
@@ -63,24 +70,29 @@ class Linker:
                     elif declared.kind != "state":
                         message = f"the {domain} domain's tools work on `{entry.name.id}`, so it belongs in `hidden`"
                         self.report.error(declared.name.span, message)
+                    state.append(main.symbols[entry.name.id])
+        return state
 
     def _module(self, name: str, parsed: Parsed, prefix: str) -> Module:
         module = Module(prefix)
-        self._add(module, name, parsed, included={name})
+        self._add(module, name, parsed, included={name}, tuned=())
         return module
 
-    def _add(self, module: Module, name: str, parsed: Parsed, included: set[str]) -> None:
+    def _add(self, module: Module, name: str, parsed: Parsed, included: set[str], tuned: Tuned) -> None:
+        own = {node.name.id for node in parsed.declarations if isinstance(node, (nodes.Param, nodes.Constant))}
         self.report.extend(parsed.diagnostics)
         self._open.append(name)
         for declaration in parsed.declarations:
             if isinstance(declaration, nodes.Include):
-                self._include(module, declaration, included)
+                self._include(module, declaration, included, (*tuned, own))
+            elif isinstance(declaration, nodes.Param) and any(declaration.name.id in names for names in tuned):
+                continue
             elif not module.prefix or isinstance(declaration, _IMPORTABLE):
                 module.declarations.append(declaration)
                 self._declare(module, declaration)
         self._open.pop()
 
-    def _include(self, module: Module, include: nodes.Include, included: set[str]) -> None:
+    def _include(self, module: Module, include: nodes.Include, included: set[str], tuned: Tuned) -> None:
         name = self._name(include.module)
         if name in included and name not in self._open:
             return
@@ -89,7 +101,7 @@ class Linker:
             module.incomplete = True
         else:
             included.add(name)
-            self._add(module, name, parsed, included)
+            self._add(module, name, parsed, included, tuned)
 
     def _name(self, written: nodes.ModuleName) -> str:
         return beside(written.span, written.text) if written.is_path else written.text
@@ -109,11 +121,12 @@ class Linker:
             return parsed
         else:
             known = standard_modules()
-            hint = did_you_mean(name, known) or did_you_mean(f"std.{name}", known)
+            hint = self.report.suggestion(name, known) or self.report.suggestion(f"std.{name}", known)
             hint = f"did you mean `std.{name}`?" if f"std.{name}" in known else hint
-            self.report.error(
-                written.span, f"unknown module `{name}`", hint or 'a file of your own goes in quotes: "./x.scn"'
-            )
+            if name in _PYTHON_MODULES:
+                hint = "Python's modules are not here: built-ins such as `randint`, `json` and `matches` need no import"
+            hint = hint or 'a file of your own goes in quotes: "./x.scn"'
+            self.report.error(written.span, f"unknown module `{name}`", hint)
         return None
 
     def _declare(self, module: Module, node: nodes.Declaration) -> None:
@@ -127,8 +140,9 @@ class Linker:
             if first is not node:
                 self.report.duplicate("the type", node.name, first.name)
         elif isinstance(node, nodes.Broken):
-            module.doubtful.update(node.words if node.keyword in _DECLARE_MANY else node.words[:3])
+            module.doubtful.update(node.words[:3] if node.keyword in _DECLARE_ONE else node.words)
             module.doubtful.add(node.keyword)
+            module.incomplete |= node.keyword in ("include", "tools")
         elif isinstance(node, nodes.Named) and type(node) in _KINDS:
             symbol = self._bind(module, _KINDS[type(node)], node.name, node)
             for entity in node.entities if isinstance(node, nodes.World) else ():

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import chain, groupby
+
 from scenario_compiler import limits
 from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.errors import Fault
 from scenario_compiler.symbols import Module
 from scenario_compiler.syntax import nodes
 from scenario_compiler.validation import JsonSchema, is_nullable, json_type
-from scenario_compiler.values import measure
 
 _SIMPLE: dict[str, JsonSchema] = {
     "str": {"type": "string"},
@@ -28,6 +29,8 @@ class SchemaBuilder:
         self.built = analysis.schemas
         self._open: list[nodes.TypeAlias] = []
         self._depth = 0
+        self._sizes: dict[nodes.Node | None, int] = {}
+        self._aliased: dict[nodes.Node, nodes.TypeExpr] = {}
 
     def build(self, node: nodes.TypeExpr, module: Module) -> JsonSchema:
         if node not in self.built:
@@ -36,14 +39,20 @@ class SchemaBuilder:
                 if self._depth > 2 * limits.NESTING:
                     raise Fault(f"this type is past the nesting limit of {limits.NESTING}")
                 schema = getattr(self, f"_{type(node).__name__}")(node, module)
-                if self._depth == 1 and measure(schema) > 100_000:
+                if self._size(node) > 100_000:
                     raise Fault("this type is past the limit of 100,000 parts")
             except Fault as fault:
                 self.report.error(node.span, fault.message)
-                schema = {}
+                schema, self._sizes[node] = {}, 1
             self._depth -= 1
             self.built[node] = schema
         return self.built[node]
+
+    def _size(self, node: nodes.TypeExpr) -> int:
+        """How many parts it has when written out. An alias counts each time that it is named."""
+        parts = [child.type if isinstance(child, nodes.FieldType) else child for child in node.children()]
+        self._sizes[node] = 1 + sum(self._sizes.get(part, 0) for part in (*parts, self._aliased.get(node)))
+        return self._sizes[node]
 
     def build_alias(self, alias: nodes.TypeAlias, module: Module) -> JsonSchema:
         if alias in self._open:
@@ -60,18 +69,19 @@ class SchemaBuilder:
             imported = module.symbols.get(node.module.id)
             if imported is None or imported.module is None:
                 if not module.may_lack(node.module.id):
-                    self.report.unknown("module", node.module, [n for n, s in module.symbols.items() if s.module])
+                    self.report.unknown("module", node.module, (n for n, s in module.symbols.items() if s.module))
                 return {}
             module = imported.module
         name = node.name.id
         if name in module.types:
+            self._aliased[node] = module.types[name].type
             return self.build_alias(module.types[name], module)
         if name in _SIMPLE and not node.module:
             return _SIMPLE[name]
         if name in _SLIPS:
             self.report.error(node.span, f"unknown type `{name}`", f"did you mean `{_SLIPS[name]}`?")
         elif not module.may_lack(name):
-            self.report.unknown("type", node.name, [*module.types, *_SIMPLE])
+            self.report.unknown("type", node.name, chain(_SIMPLE, module.types))
         return {}
 
     def _ContainerType(self, node: nodes.ContainerType, module: Module) -> JsonSchema:
@@ -101,14 +111,19 @@ class SchemaBuilder:
         return {"type": "null"} if node.value is None else {"type": json_type(node.value), "enum": [node.value]}
 
     def _UnionType(self, node: nodes.UnionType, module: Module) -> JsonSchema:
+        built = [self.build(written, module) for written in node.options]
+        if self._size(node) > 100_000:
+            return {}
         options: list[JsonSchema] = []
-        for written in node.options:
-            schema = self.build(written, module)
-            for option in schema.get("anyOf", [schema]):
-                if "enum" in option and options and "enum" in options[-1] and options[-1]["type"] == option["type"]:
-                    options[-1] = {**option, "enum": list(dict.fromkeys(options[-1]["enum"] + option["enum"]))}
-                elif option.get("type") != "null" or option not in options:
-                    options.append(option)
+        has_null = False
+        flat = (option for schema in built for option in schema.get("anyOf", [schema]))
+        for kind, group in groupby(flat, key=lambda option: option["type"] if "enum" in option else None):
+            if kind:
+                options.append({"type": kind, "enum": list(dict.fromkeys(v for each in group for v in each["enum"]))})
+            for option in () if kind else group:
+                is_null = option.get("type") == "null"
+                options += [] if is_null and has_null else [option]
+                has_null |= is_null
         return options[0] if len(options) == 1 else {"anyOf": options}
 
 

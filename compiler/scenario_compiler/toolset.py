@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 from scenario_compiler.checks.analysis import Analysis
@@ -25,17 +26,21 @@ class ToolSpec:
         self.replaces: ToolSpec | None = None
         self.paginated = False
 
-    @property
+    @cached_property
+    def declared(self) -> dict[str, nodes.Parameter]:
+        return {p.name.id: p for p in self.source.parameters} if isinstance(self.source, nodes.Tool) else {}
+
+    @cached_property
     def own_names(self) -> list[str]:
         if isinstance(self.source, nodes.Tool):
-            return [parameter.name.id for parameter in self.source.parameters]
+            return list(self.declared)
         return list(self.source.parameters.get("properties", {}))
 
     @property
     def names(self) -> list[str]:
         return self.own_names + ["cursor"] * self.paginated
 
-    @property
+    @cached_property
     def required(self) -> list[str]:
         """Those that are plainly required. A type's alias may make one more nullable; the runtime has the last word."""
         if isinstance(self.source, nodes.Tool):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from scenario_compiler.checks.report import Report
 from scenario_compiler.checks.sites import Site
@@ -12,6 +12,7 @@ from scenario_compiler.syntax import nodes
 
 if TYPE_CHECKING:
     from scenario_compiler.builtins.registry import Builtin
+    from scenario_compiler.checks.types import Type
     from scenario_compiler.domains import Domain
     from scenario_compiler.toolset import ToolSpec
     from scenario_compiler.validation import JsonSchema
@@ -44,12 +45,27 @@ class Analysis:
         self.schemas: dict[nodes.TypeExpr, JsonSchema] = {}
         self.tool_calls: list[tuple[nodes.Expr, Site]] = []  # In scripts and examples.
         self.order: list[Symbol] = []  # Each symbol after all that it needs.
+        self.types: dict[nodes.Node, Type] = {}  # Of each expression but a literal, and each name that is declared.
+        self.sources: dict[Local, list[nodes.Node]] = {}  # The parameters, `let`s and loops that give each its value.
+        self.assignments: list[tuple[nodes.Assign, nodes.Node]] = []  # Each with the root of its unit.
+        self.within: dict[nodes.Node, nodes.Node] = {}  # The unit of each local's name, and of each name like `args`.
+        self.domain_state: list[Symbol] = []  # What the domain's own tools change.
+        self.misaimed: set[nodes.Node] = set()  # Triggers that are `on` something that is no tool.
+        self.unformatted: list[tuple[nodes.Literal, str]] = []  # Plain strings, each with a `{name}` that is in scope.
+        self._by_class: dict[type, list[Any]] = {}
 
     def each(self, cls: type[D]) -> Iterator[D]:
-        return (node for node in self.main.declarations if isinstance(node, cls))
+        if cls not in self._by_class:
+            self._by_class[cls] = [node for node in self.main.declarations if isinstance(node, cls)]
+        return iter(self._by_class[cls])
 
     def one(self, cls: type[D]) -> D | None:
         return next(self.each(cls), None)
+
+    def is_own(self, node: nodes.Node) -> bool:
+        """Whether it is in the scenario's own file. A module serves many scenarios, so parts of it may lie idle."""
+        header = self.one(nodes.Header)
+        return header is not None and node.span.source is header.span.source
 
     def uses(self, node: nodes.Node) -> Uses:
         return self.units[node].uses

@@ -25,6 +25,7 @@ _METHODS = {
     "get": "write `get(record, key, default)`",
     **{name: f"write `{name}(value)`" for name in ("keys", "values", "items", "lower", "upper", "strip", "split")},
 }
+_ARGUMENT_SLIPS = {(name, "key"): 'write `by="field"`' for name in ("sorted", "min", "max")}
 
 
 def refuse_callee(call: nodes.Call, report: Report) -> None:
@@ -35,7 +36,8 @@ def refuse_callee(call: nodes.Call, report: Report) -> None:
         report.error(call.callee.span, "this is not a function")
 
 
-def refuse_statement(value: nodes.Expr, report: Report) -> None:
+def refuse_statement(value: nodes.Expr, analysis: Analysis) -> None:
+    report = analysis.report
     if isinstance(value, nodes.Call) and isinstance(value.callee, nodes.Field) and value.callee.name.id in _METHODS:
         refuse_callee(value, report)
         return
@@ -44,11 +46,28 @@ def refuse_statement(value: nodes.Expr, report: Report) -> None:
         hint = "assign with `=`, or check with `expect`"
     elif isinstance(value, nodes.FString):
         hint = "a tool's description is a plain string; `return` anything else"
+    elif isinstance(value, nodes.Literal) and isinstance(value.value, str):
+        hint = "a tool's description is one string, first in its body; `return` anything else"
+    elif isinstance(value, nodes.Name) and value.id == "pass":
+        hint = "there is no `pass`: a block may be empty"
+    elif isinstance(value, nodes.Call) and isinstance(value.callee, nodes.Name):
+        if value.callee.id == "print":
+            hint = "there is no `print`: the agent sees what a tool returns"
+        elif value.callee.id in analysis.tools:
+            hint = "only a script calls tools; share code between tools with a `fn`"
     report.error(value.span, "nothing uses this value", hint)
+
+
+def builtin_called(node: nodes.Node | None, analysis: Analysis) -> str | None:
+    """The name of the built-in that this is a call of."""
+    meaning = analysis.meanings.get(node.callee) if isinstance(node, nodes.Call) else None
+    return meaning.name if isinstance(meaning, Builtin) else None
 
 
 def check_function_call(call: nodes.Call, meaning: Meaning, root: nodes.Node, site: Site, report: Report) -> None:
     name = call.callee.span.text
+    if report.is_full:
+        return
     for spread in call.spreads:
         report.error(spread.span, "`**` spreads only into a record or a tool's arguments")
     if isinstance(meaning, Builtin):
@@ -104,18 +123,22 @@ def _check_arguments(
     open_keywords: bool = False,
 ) -> None:
     """`positional` is how many arguments may come without a name, or None for any number."""
-    takes = f"`{name}` takes {listed(names) or 'no arguments'}"
+
+    def takes() -> str:
+        return f"`{name}` takes {listed(names) or 'no arguments'}"
+
     if positional is not None and len(call.arguments) > positional:
-        report.error(call.arguments[positional].span, f"too many arguments for `{name}`", takes)
+        report.error(call.arguments[positional].span, f"too many arguments for `{name}`", takes())
+    known = set(names) if len(call.keywords) > 8 else names
     given = set(names[: len(call.arguments) if positional is not None else 0])
     misnamed = False
     for keyword in call.keywords:
         if keyword.name.id in given:
             report.error(keyword.name.span, f"the argument `{keyword.name.id}` is given twice")
-        elif keyword.name.id not in names and not open_keywords:
-            report.unknown("argument", keyword.name, names, takes)
+        elif keyword.name.id not in known and not open_keywords:
+            report.unknown("argument", keyword.name, names, _ARGUMENT_SLIPS.get((name, keyword.name.id)) or takes())
             misnamed = True
         given.add(keyword.name.id)
     missing = [parameter for parameter in required if parameter not in given]
     if missing and not misnamed:
-        report.error(call.span, f"this call of `{name}` lacks {listed(missing)}", takes)
+        report.error(call.span, f"this call of `{name}` lacks {listed(missing)}", takes())

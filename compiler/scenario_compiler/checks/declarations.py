@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from scenario_compiler.checks import calls, sites
 from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.checks.names import Resolver
@@ -22,6 +24,17 @@ _NAME_SPACES: dict[tuple[type[nodes.Named], ...], str] = {
     (nodes.Perturb, nodes.Event): "the trigger",
     (nodes.Reward,): "the reward",
     (nodes.Test,): "the test",
+}
+
+_MISPLACED = {
+    ("event", "effect"): "an event changes state in its `do { … }` block; a `perturb` has an `effect`",
+    ("event", "do"): "write `do { … }`, with no colon",
+    ("perturb", "do"): "write `do { … }`, with no colon",
+    ("scenario", "description"): "did you mean `about`?",
+    ("scenario", "name"): "the name follows the keyword: `scenario NAME { … }`",
+    ("perturb", "probability"): "did you mean `chance`?",
+    ("perturb", "tool"): "did you mean `on`?",
+    ("perturb", "if"): "did you mean `when`?",
 }
 
 
@@ -50,6 +63,9 @@ class DeclarationChecker:
         self.report = analysis.report
         self.module = module
         self.schemas = schemas
+        self._of_kind: defaultdict[str, dict[str, Symbol]] = defaultdict(dict)
+        for name, symbol in module.symbols.items():
+            self._of_kind[symbol.kind][name] = symbol
 
     def _unit(self, root: nodes.Node, site: Site, owner: Symbol | None = None) -> Resolver:
         return Resolver(self.analysis, self.module, root, site, owner)
@@ -69,8 +85,11 @@ class DeclarationChecker:
         self.report.distinct("the field", [entry.name for entry in block.entries])
         unknown = [entry.name for entry in block.entries if entry.name.id not in form.fields]
         for name in unknown:
-            self.report.unknown("field", name, form.fields, f"`{keyword}` has {listed(form.fields)}")
-        missing = [field for field in form.required if block.get(field) is None]
+            hint = _MISPLACED.get((keyword, name.id)) or self.report.suggestion(name.id, form.fields)
+            self.report.error(
+                name.span, f"`{keyword}` has no field `{name.id}`", hint or f"it has {listed(form.fields)}"
+            )
+        missing = [field for field in form.required if block.get(field) is None and not self.module.may_lack(field)]
         if missing and not unknown:
             self.report.error(block.span, f"this `{keyword}` needs {listed(missing)}")
         self._dos(block, form.do)
@@ -111,7 +130,7 @@ class DeclarationChecker:
                 self.schemas.build(parameter.type, self.module)
             if parameter.default:
                 self._value(parameter.default, defaults, owner)
-            body.bind(parameter.name)
+            body.bind(parameter.name, parameter)
 
     def check_Fn(self, node: nodes.Fn) -> None:
         owner = self._symbol(node.name)
@@ -135,7 +154,7 @@ class DeclarationChecker:
             self._value(entry.value, sites.RESET, self._symbol(entry.name))
 
     def check_Track(self, node: nodes.Track) -> None:
-        state = {name: symbol for name, symbol in self.module.symbols.items() if symbol.kind == "state"}
+        state = self._of_kind["state"]
         for name in node.names:
             if name.id in state:
                 self.analysis.meanings[name] = state[name.id]
@@ -165,14 +184,15 @@ class DeclarationChecker:
         self._block(node)
         on = node.get("on")
         for written in tools_named(on) if on else ():
-            if name := calls.tool_name(written):
-                calls.check_tool_name(name, self.analysis)
-            else:
+            name = calls.tool_name(written)
+            if name is None or not calls.check_tool_name(name, self.analysis):
+                self.analysis.misaimed.add(node)
+            if name is None:
                 self.report.error(written.span, "`on` takes a tool's name, or a list of them")
 
     def check_Event(self, node: nodes.Event) -> None:
         self.check_Perturb(node)
-        if not node.dos:
+        if not node.dos and not self.module.may_lack("do") and not (node.get("effect") or node.get("do")):
             self.report.error(node.span, "this `event` needs a `do { … }` block")
 
     def check_Reward(self, node: nodes.Reward) -> None:
@@ -182,11 +202,13 @@ class DeclarationChecker:
             self.report.error(node.span, "a reward has a `score` or a `gate`, not both", "make it two rewards")
         elif gate and weight:
             self.report.error(weight.span, "a gate has no weight: when it is false, the total is 0")
-        elif not score and not gate and all(entry.name.id == "weight" for entry in node.entries):
+        elif not (score or gate or self.module.may_lack("score") or self.module.may_lack("gate")) and all(
+            entry.name.id == "weight" for entry in node.entries
+        ):
             self.report.error(node.span, "this `reward` needs a `score` or a `gate`")
 
     def check_Solution(self, node: nodes.Script) -> None:
-        parameters = [name for name, symbol in self.module.symbols.items() if symbol.kind == "param"]
+        parameters = self._of_kind["param"]
         self.report.distinct("the setting", [setting.name for setting in node.settings])
         for setting in node.settings:
             if setting.name.id not in parameters and not self.module.may_lack(setting.name.id):
@@ -212,7 +234,7 @@ class DeclarationChecker:
     def _entity(self, node: nodes.Entity, owner: Symbol | None) -> None:
         self._dos(node, None)
         self.report.distinct("the field", [entry.name for entry in node.entries])
-        if node.count and node.get("name") is None:
+        if node.count and node.get("name") is None and not self.module.may_lack("name"):
             self.report.error(
                 node.span, f"`{node.name.id}` needs a `name` field", "such as `name: unique(person_name())`"
             )

@@ -2,18 +2,41 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from itertools import chain
 
 from scenario_compiler.builtins import BUILTINS
 from scenario_compiler.builtins.registry import Builtin
 from scenario_compiler.checks import calls
 from scenario_compiler.checks.analysis import Analysis, Meaning, Unit
-from scenario_compiler.checks.sites import CONTEXT_NAMES, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.checks.report import listed
+from scenario_compiler.checks.sites import CONTEXT_NAMES, FN, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.checks.writes import root_of
 from scenario_compiler.diagnostics import Label, Span
+from scenario_compiler.linker import standard_modules
 from scenario_compiler.symbols import Local, Module, Symbol, Uses
 from scenario_compiler.syntax import nodes
 
 _CONSTANT_NOUNS = {"param": "a parameter", "let": "a constant", "task": "a constant", "fn": "a function"}
+# As it would be in an f-string. `${name}` is the shell's, and `{{name}}` some template's.
+_HOLE = re.compile(
+    r"(?<![{$\\%])\{(?P<name>[^\W\d]\w*+)(?:\.\w++|\[[\w'\"-]++\])*+(?:![rs])?(?::[<>^,.\d]++[a-z%]?)?\}"
+)
+_FOREIGN = {
+    **dict.fromkeys(["nil", "none", "NULL", "undefined"], "write `null`"),
+    **dict.fromkeys(["yes", "no", "TRUE", "FALSE"], "write `true` or `false`"),
+    **dict.fromkeys(["random", "math", "re", "datetime", "os"], "Python's modules are not here: use the built-ins"),
+    **dict.fromkeys(["state", "hidden"], "name the state directly, as `hidden` declares it"),
+    **dict.fromkeys(["params", "param"], "name a parameter directly"),
+    **dict.fromkeys(["filter", "map", "list"], "write a comprehension: `[… for x in items if …]`"),
+    "print": "nothing prints: `return` a value from a tool, or `expect` it in a script",
+    "set": "there are no sets: `keys({x: true for x in items})` has each item once",
+    "dict": "write a record: `{key: value}`",
+    "bool": "write `not not value`, or a comparison",
+    "next": "index a comprehension: `[… for x in items][0]`",
+    "answer": "the task's answer is `task.answer`",
+}
 
 
 class Resolver:
@@ -28,6 +51,7 @@ class Resolver:
         self.uses = Uses()
         self.locals: dict[str, Local] = {}
         self.loops = 0
+        self._shadowed: list[tuple[str, Local | None]] = []  # What to put back as each comprehension ends.
         analysis.units[root] = Unit(site, self.uses, owner)
 
     def visit(self, node: nodes.Node) -> None:
@@ -41,17 +65,30 @@ class Resolver:
         for node in found:
             self.visit(node)
 
-    def bind(self, pattern: nodes.Expr, fresh: bool = False) -> None:
+    def bind(self, pattern: nodes.Expr, source: nodes.Node) -> None:
         """As in Python, a statement's names last to the end of the body, and a comprehension's are its own."""
-        for name in pattern.find(nodes.Name):
-            if fresh or name.id not in self.locals:
+        is_clause = isinstance(source, nodes.Clause)
+        for name in (pattern,) if isinstance(pattern, nodes.Name) else pattern.find(nodes.Name):
+            if is_clause:
+                self._shadowed.append((name.id, self.locals.get(name.id)))
+            if is_clause or name.id not in self.locals:
                 self.locals[name.id] = Local(name)
-            self.analysis.meanings[name] = self.locals[name.id]
+                self.analysis.within[name] = self.root
+            local = self.analysis.meanings[name] = self.locals[name.id]
+            self.analysis.sources.setdefault(local, []).append(source)
 
     # Names
 
     def visit_Literal(self, node: nodes.Literal) -> None:
-        pass
+        if not isinstance(node.value, str) or "{" not in node.value or node.span.text.lstrip("( ")[0] in "rR":
+            return
+        for hole in _HOLE.finditer(node.value):
+            name = hole["name"]
+            symbol = self.module.symbols.get(name)
+            is_given = name in self.site.context and self.site is not FN
+            if name in self.locals or is_given or (symbol and symbol.kind != "fn") or hole[0].startswith("{task."):
+                self.analysis.unformatted.append((node, hole[0]))
+                return
 
     def visit_Name(self, node: nodes.Name) -> None:
         if node.id == "task" and node.id not in self.locals:
@@ -86,14 +123,20 @@ class Resolver:
         if meaning is not None:
             return self._record(node, meaning)
         if not self.module.may_lack(node.id):
-            known = [*self.locals, *self.module.symbols, *self.site.context, *BUILTINS]
+            known = chain(self.locals, self.site.context, self.module.symbols, BUILTINS)
             if node.id in self.analysis.tools:
                 self.report.error(
                     node.span, f"`{node.id}` is a tool", "only a whole statement of a script calls a tool"
                 )
+            elif node.id in _FOREIGN and otherwise is None:
+                self.report.error(node.span, f"unknown {noun} `{node.id}`", _FOREIGN[node.id])
             else:
-                self.report.unknown(noun, node, known, otherwise)
+                self.report.unknown(noun, node, known, otherwise or self._unimported(node.id))
         return None
+
+    def _unimported(self, name: str) -> str | None:
+        module = f"std.{name}"
+        return f"add `import {module}`" if module in standard_modules() else None
 
     def _record(self, node: nodes.Expr, meaning: Meaning) -> Meaning:
         self.analysis.meanings[node] = meaning
@@ -105,6 +148,7 @@ class Resolver:
             if meaning.needs:
                 self._use_context(meaning.needs, node.span)
         elif isinstance(meaning, str):
+            self.analysis.within[node] = self.root
             self._use_context(meaning, node.span)
         return meaning
 
@@ -112,9 +156,15 @@ class Resolver:
         self.uses.context.setdefault(name, span)
         if name not in self.site.context:
             self.report.error(span, f"`{name}` has no value in {self.site.noun}", WHERE_KNOWN.get(name))
-        elif name in ("screen", "target") and not self.analysis.domain.has_screen and self.analysis.one(nodes.Header):
+        elif name in ("screen", "target") and self._lacks_screen():
             message = f"`{name}` has no value in the {self.analysis.domain.name} domain"
             self.report.error(span, message, "the web, os and android domains have a screen")
+
+    def _lacks_screen(self) -> bool:
+        analysis = self.analysis
+        return (
+            not analysis.domain.has_screen and bool(analysis.one(nodes.Header)) and not analysis.main.may_lack("screen")
+        )
 
     def _is_qualified(self, node: nodes.Field) -> bool:
         if not isinstance(node.owner, nodes.Name) or node.owner.id in self.locals:
@@ -128,10 +178,12 @@ class Resolver:
         if node.owner.id == "task":
             if name.id in self.analysis.task:
                 return self._record(node, self.analysis.task[name.id])
-            if name.id == "answer" and not self.module.may_lack("task") and self.analysis.one(nodes.Header):
+            is_sure = not self.module.may_lack("task") and not self.module.may_lack("answer")
+            if name.id == "answer" and is_sure and self.analysis.one(nodes.Header):
                 self.report.error(node.span, "the task has no `answer`", "add one: `task { prompt: …, answer: … }`")
             elif name.id not in TASK_DEFAULTS:
-                self.report.unknown("field of `task`", name, TASK_DEFAULTS)
+                hint = self.report.suggestion(name.id, TASK_DEFAULTS) or f"it has {listed(TASK_DEFAULTS)}"
+                self.report.error(name.span, f"`task` has no field `{name.id}`", hint)
             self.analysis.meanings[node.owner] = "task"
             return None
         owner = self.analysis.meanings[node.owner] = self.module.symbols[node.owner.id]
@@ -139,7 +191,9 @@ class Resolver:
         if name.id in owner.module.symbols:
             return self._record(node, owner.module.symbols[name.id])
         if not owner.module.may_lack(name.id):
-            self.report.unknown(f"name in `{node.owner.id}`:", name, owner.module.symbols)
+            known = owner.module.symbols
+            hint = self.report.suggestion(name.id, known) or f"it has {listed(known) or 'none'}"
+            self.report.error(name.span, f"the module `{node.owner.id}` has no name `{name.id}`", hint)
         return None
 
     def _as_value(self, node: nodes.Expr, meaning: Meaning | None) -> None:
@@ -185,14 +239,19 @@ class Resolver:
     def visit_clauses(self, clauses: list[nodes.Clause]) -> None:
         for clause in clauses:
             self.visit(clause.items)
-            self.bind(clause.pattern, fresh=True)
+            self.bind(clause.pattern, clause)
             self.visit_all(clause.conditions)
 
     def _comprehension(self, clauses: list[nodes.Clause], *results: nodes.Expr) -> None:
-        outer = dict(self.locals)
+        outer = len(self._shadowed)
         self.visit_clauses(clauses)
         self.visit_all(results)
-        self.locals = outer
+        while len(self._shadowed) > outer:
+            name, local = self._shadowed.pop()
+            if local:
+                self.locals[name] = local
+            else:
+                del self.locals[name]
 
     def visit_ListFor(self, node: nodes.ListFor) -> None:
         self._comprehension(node.clauses, node.item)
@@ -204,11 +263,11 @@ class Resolver:
 
     def visit_Let(self, node: nodes.Let) -> None:
         self.visit(node.value)
-        self.bind(node.pattern)
+        self.bind(node.pattern, node)
 
     def visit_For(self, node: nodes.For) -> None:
         self.visit(node.items)
-        self.bind(node.pattern)
+        self.bind(node.pattern, node)
         self._loop(node.body)
 
     def visit_Retry(self, node: nodes.Retry) -> None:
@@ -247,11 +306,12 @@ class Resolver:
         if self.site.role == "script" and isinstance(node.value, nodes.Call) and calls.tool_name(node.value.callee):
             self.visit_tool_call(node.value)
         else:
-            calls.refuse_statement(node.value, self.report)
+            calls.refuse_statement(node.value, self.analysis)
 
     def visit_Assign(self, node: nodes.Assign) -> None:
         self.visit(node.value)
         self._visit_target(node.target)
+        self.analysis.assignments.append((node, self.root))
 
     def visit_Delete(self, node: nodes.Delete) -> None:
         if isinstance(node.target, nodes.Name):
@@ -260,9 +320,7 @@ class Resolver:
             self._visit_target(node.target)
 
     def _visit_target(self, target: nodes.Expr) -> None:
-        root = target
-        while isinstance(root, (nodes.Field, nodes.Index)):
-            root = root.owner
+        root = root_of(target)
         if not isinstance(root, nodes.Name):
             self.report.error(target.span, "this cannot be assigned to", "assign to a name, a field or an item")
         elif root is target and self._lookup(root.id) is None and root.id != "task":
@@ -273,7 +331,7 @@ class Resolver:
 
     def _check_writable(self, root: nodes.Name, is_whole: bool) -> None:
         meaning = self.analysis.meanings.get(root, "task" if root.id == "task" else None)
-        if meaning is None or isinstance(meaning, (Local, Builtin)):
+        if meaning is None or isinstance(meaning, (Local, Builtin)) or self.module.may_lack(root.id):
             return
         is_state = meaning.kind == "state" if isinstance(meaning, Symbol) else meaning == "clock" and is_whole
         if is_state and self.site.role == "script":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from scenario_compiler.checks.analysis import Analysis, Unit
 from scenario_compiler.checks.sites import FN, WHERE_KNOWN
@@ -10,13 +10,16 @@ from scenario_compiler.diagnostics import Label, Span
 from scenario_compiler.symbols import Symbol, Uses
 from scenario_compiler.syntax import nodes
 
+_MOST_DEPENDENCIES = 2_000_000  # Each caller takes in all that its functions read, which can grow as a square.
+
 
 def check_order(analysis: Analysis) -> None:
     owned: dict[Symbol | None, list[Unit]] = {}
     for unit in analysis.units.values():
         owned.setdefault(unit.owner, []).append(unit)
-        if unit.owner:
-            unit.owner.uses.symbols = unit.uses.symbols | unit.owner.uses.symbols
+    for owner, units in owned.items():
+        if owner:
+            owner.uses.symbols = {s: span for unit in reversed(units) for s, span in unit.uses.symbols.items()}
 
     # What a `require` needs comes first, so that it can turn a draw down before other code meets that draw.
     roots = [symbol for node in analysis.each(nodes.Require) for symbol in analysis.uses(node.condition).symbols]
@@ -24,13 +27,13 @@ def check_order(analysis: Analysis) -> None:
     roots += analysis.task.values()
 
     # Functions first: a world may call one that reads the world's own kinds, and that is no cycle.
-    for function in _sorted([symbol for symbol in roots if symbol.kind == "fn"], analysis, functions=True):
-        _absorb(function, owned.get(function, []))
-    for symbol in _distinct(roots):
-        if symbol.kind != "fn":
-            _absorb(symbol, owned.get(symbol, []))
-    for unit in owned.get(None, []):
-        _follow_calls(unit.uses)
+    functions = _sorted([symbol for symbol in roots if symbol.kind == "fn"], analysis, functions=True)
+    budget = _MOST_DEPENDENCIES
+    for owner in [*functions, *(symbol for symbol in dict.fromkeys(roots) if symbol.kind != "fn"), None]:
+        for unit in owned.get(owner, []):
+            budget = _follow_calls(unit.uses, budget, analysis)
+            if owner:
+                _merge(owner.uses, unit.uses, None)
 
     analysis.order = _sorted(roots, analysis, functions=False)
     for symbol in analysis.order:
@@ -40,26 +43,22 @@ def check_order(analysis: Analysis) -> None:
         )
         for other in needs:
             symbol.uses.builtins |= other.uses.builtins
-    for unit in analysis.units.values():
+    for root, unit in analysis.units.items():
         for symbol in unit.uses.symbols:
             unit.uses.builtins |= symbol.uses.builtins if symbol.kind == "let" else set()
-        _check_sight(unit, analysis)
+        _check_sight(root, unit, analysis)
 
 
-def _distinct(symbols: Iterable[Symbol]) -> list[Symbol]:
-    return list(dict.fromkeys(symbols))
-
-
-def _follow_calls(uses: Uses) -> None:
+def _follow_calls(uses: Uses, budget: int, analysis: Analysis) -> int:
+    """Takes in what the functions that are called read, and gives what is left of the budget."""
     for function, span in list(uses.symbols.items()):
-        if function.kind == "fn":
+        if function.kind == "fn" and budget >= 0:
             _merge(uses, function.uses, span)
-
-
-def _absorb(symbol: Symbol, units: list[Unit]) -> None:
-    for unit in units:
-        _follow_calls(unit.uses)
-        _merge(symbol.uses, unit.uses, None)
+            budget -= len(function.uses.symbols)
+            if budget < 0:
+                message = f"this file is past the limit of {_MOST_DEPENDENCIES:,} dependencies through functions"
+                analysis.report.error(span, message, "keep data in one record, or in a file to `load`")
+    return budget
 
 
 def _merge(uses: Uses, more: Uses, through: Span | None) -> None:
@@ -90,10 +89,10 @@ def _sorted(roots: list[Symbol], analysis: Analysis, functions: bool) -> list[Sy
             symbol = next(reversed(path))
             other = next(path[symbol], None)
             if other is None:
-                del path[symbol]
+                path.popitem()
                 done[symbol] = None
             elif other in path:
-                chain = list(path)
+                chain = [other] if analysis.report.is_full else list(path)
                 _report_cycle(chain[chain.index(other) :], analysis)
             elif other not in done:
                 path[other] = _needs(other, functions)
@@ -104,11 +103,12 @@ def _report_cycle(cycle: list[Symbol], analysis: Analysis) -> None:
     names = [f"task.{symbol.name.id}" if symbol.kind == "task" else symbol.name.id for symbol in cycle]
     hint = "there is no recursion; a comprehension may do the job" if cycle[0].kind == "fn" else None
     labels = tuple(Label(symbol.name.span, "part of the cycle") for symbol in cycle[1:5])
-    message = f"`{names[0]}` depends on itself, in a cycle: {' -> '.join([*names, names[0]])}"
+    shown = names if len(names) <= 20 else [*names[:18], "…", names[-1]]
+    message = f"`{names[0]}` depends on itself, in a cycle: {' -> '.join([*shown, names[0]])}"
     analysis.report.error(cycle[0].name.span, message, hint, labels)
 
 
-def _check_sight(unit: Unit, analysis: Analysis) -> None:
+def _check_sight(root: nodes.Node, unit: Unit, analysis: Analysis) -> None:
     site, report = unit.site, analysis.report
     if site is FN:
         return
@@ -118,7 +118,6 @@ def _check_sight(unit: Unit, analysis: Analysis) -> None:
                 span, f"`{span.text}` reads `{name}`, which has no value in {site.noun}", WHERE_KNOWN.get(name)
             )
     if site.sees == "parameters" and unit.uses.draws:
-        root = next(node for node, other in analysis.units.items() if other is unit)
         report.error(root.span, f"{site.noun} cannot be drawn at random", "draw it in a `let`")
     for symbol, span in unit.uses.symbols.items():
         if symbol.fixed or symbol.kind in ("fn", "module"):

@@ -5,8 +5,10 @@ from __future__ import annotations
 from scenario_compiler.checks import calls
 from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.checks.declarations import check_declarations
+from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
 from scenario_compiler.checks.report import Report, listed
+from scenario_compiler.checks.statements import check_types
 from scenario_compiler.diagnostics import Source
 from scenario_compiler.domains import DOMAINS, Domain
 from scenario_compiler.files import Files
@@ -22,14 +24,17 @@ def analyse(source: Source, files: Files) -> Analysis:
     linker = Linker(files, report)
     main = linker.link(source)
     domain = _domain(main, report)
-    linker.add_builtins(main, domain.name)
+    domain_state = linker.add_builtins(main, domain.name)
     analysis = Analysis(main, list(linker.imported.values()), report, domain)
+    analysis.domain_state = domain_state
     collect_tools(analysis, files)
     check_declarations(analysis)
     check_order(analysis)
     add_cursors(analysis)
     for call, site in analysis.tool_calls:
         calls.check_tool_call(call, analysis, site)
+    check_types(analysis)
+    lint(analysis)
     return analysis
 
 
@@ -45,4 +50,5 @@ def _domain(main: Module, report: Report) -> Domain:
         report.error(written.span, "expected the name of a domain", f"the domains are {listed(DOMAINS)}")
     if header or main.may_lack("scenario"):
         main.doubtful.update(node.name.id for domain in DOMAINS for node in library_tools(domain))
+        main.doubtful.update(["files", "screen", "target"])
     return DOMAINS["mcp"]

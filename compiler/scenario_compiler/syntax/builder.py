@@ -13,6 +13,7 @@ Children: TypeAlias = list[Any]
 T = TypeVar("T")
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+_MOST_PARAMETERS = 255  # Each call is checked against them all.
 
 
 def _span(children: Children) -> Span:
@@ -86,6 +87,12 @@ class Builder:
 
     def constant(self, children: Children) -> nodes.Constant:
         return nodes.Constant(_span(children), _name(children[1]), children[3])
+
+    def parameters(self, children: Children) -> list[nodes.Parameter]:
+        found = _only(nodes.Parameter, children)
+        if len(found) > _MOST_PARAMETERS:
+            raise SyntaxFault(found[_MOST_PARAMETERS].span, f"this is past the limit of {_MOST_PARAMETERS} parameters")
+        return found
 
     def fn(self, children: Children) -> nodes.Fn:
         _, name, parameters, _, body = children

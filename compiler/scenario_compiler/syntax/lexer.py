@@ -23,10 +23,11 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def scan(source: Source, position: int, parse_hole: HoleParser) -> Iterator[Token]:
-    """The tokens from `position` on. The last is an `END`, again and again."""
+def scan(source: Source, position: int, parse_hole: HoleParser, skips: dict[int, int]) -> Iterator[Token]:
+    """The tokens from `position` on, less the lines from each key of `skips` to its value. The last, `END`, repeats."""
     text = source.text
     while True:
         match = _TOKEN.match(text, position)
@@ -40,6 +41,10 @@ def scan(source: Source, position: int, parse_hole: HoleParser) -> Iterator[Toke
         elif kind == "NUMBER":
             span = Span(source, start, position)
             yield Token(kind, _number(span), span)
+        elif kind == "NL":
+            while position in skips:
+                position = skips[position]
+            yield Token(kind, "\n", Span(source, start, position))
         elif kind != "JOIN":
             yield Token(kind, match[kind], Span(source, start, position))
 
@@ -52,6 +57,8 @@ def _number(span: Span) -> int | float:
         number = int(text, 0) if text[:2] in ("0x", "0o", "0b") or not set(".eE") & set(text) else float(text)
     except ValueError:
         hint = f'if it is text, write "{text}"'
+        if date := _DATE.search(span.source.text, max(0, span.start - 8), span.start + 10):
+            hint = f'a date is written `date("{date[0]}")`'
         raise SyntaxFault(span, f"`{text}` is not a number", hint) from None
     if isinstance(number, float) and math.isinf(number):
         raise SyntaxFault(span, f"`{text}` is too large for a float")

@@ -10,19 +10,22 @@ from lark.exceptions import UnexpectedToken
 
 from scenario_compiler import limits
 from scenario_compiler.diagnostics import Diagnostic, Source, Span
-from scenario_compiler.syntax import nodes
+from scenario_compiler.syntax import nodes, recovery
+from scenario_compiler.syntax.depth import TooDeep, check_depth, too_deep
 from scenario_compiler.syntax.grammar import grammar
 from scenario_compiler.syntax.lexer import scan
-from scenario_compiler.syntax.slips import DECLARATION_WORDS, explain
+from scenario_compiler.syntax.slips import explain
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 
-_MOST_ERRORS = 100
+_MOST_ERRORS = 101  # One more than is shown.
+_MOST_REREAD = 500_000  # Characters. A declaration is read again for each error in it.
+_TALLEST_STACK = 20 * limits.NESTING  # So that a million `not`s are refused without reading them all.
 _JOINS_UP = re.compile(r"\}|(?:and|or|else|elif)\b(?![ \t]*:)")
 _JOINS_RECORD = re.compile(r"(?:for|if)\b(?![ \t]*:)")
+_YAML_ITEM = re.compile(r"-[ \t]|\w+[ \t]*:")
 _DANGLING = frozenset(["=", "+=", "-=", ":", "+", "-", "*", "/", "|", "->", "==", "!=", "and", "or", "if", "else"])
 _BEGINS_ITEM = frozenset(["{", "(", ",", ";", "\n"])
 _NAMES_SOMETHING = re.compile(r"[ \t]*(?::|[-+*/]?=(?!=))")
-_DECLARATION_START = rf"(?:{'|'.join(DECLARATION_WORDS)})\b(?![ \t]*[:=(.,\[])"
 
 
 class Parsed(NamedTuple):
@@ -31,38 +34,34 @@ class Parsed(NamedTuple):
 
 
 def parse(source: Source) -> Parsed:
+    """A field or statement with an error is left out, or failing that its declaration. A `Broken` stands for each."""
     parsed = Parsed([], [])
-    position = 0
-    while position < len(source.text) and len(parsed.diagnostics) < _MOST_ERRORS:
-        parser = _Parser(source, position, depth=0)
+    position = reread = indent = 0
+    skips: dict[int, int] = {}  # From the start of each item that is left out, to its end.
+    while position < len(source.text):
+        parser, count = _Parser(source, position, depth=0), len(parsed.declarations)
         try:
-            for declaration in parser.declarations():
+            for declaration in parser.declarations(skips):
                 parsed.declarations.append(declaration)
             break
-        except SyntaxFault as fault:
-            parsed.diagnostics.append(fault.diagnostic)
-            position = _next_declaration(source, parser.start, fault.diagnostic.span.start)
-            parsed.declarations.append(_broken(Span(source, parser.start, position)))
+        except SyntaxFault as raised:
+            fault, start = raised, parser.start
+        if len(parsed.declarations) > count or not position:
+            indent = recovery.margin(source.text, parser.last_start)
+        at = max(fault.diagnostic.span.start, parser.reached)
+        reread += at - start
+        skipped, position = None, len(source.text)
+        if len(parsed.diagnostics) + 1 >= _MOST_ERRORS:
+            pass
+        elif found := recovery.unclosed(source, start, at):
+            fault, position = found
+        elif reread < _MOST_REREAD and (skipped := parser.broken_item(fault, skips)):
+            skips[skipped.start], position = skipped.end, start
+        else:
+            position = recovery.next_declaration(source, start, max(at, start + 1), indent)
+        parsed.diagnostics.append(fault.diagnostic)
+        parsed.declarations.append(recovery.broken(skipped or Span(source, start, position), is_whole=not skipped))
     return parsed
-
-
-def _indent(text: str, offset: int) -> int:
-    start = text.rfind("\n", 0, offset) + 1
-    line = text[start : min(offset, start + 200)]
-    return len(line) - len(line.lstrip())
-
-
-def _next_declaration(source: Source, start: int, fault: int) -> int:
-    """Where to go on: the first line from the fault's on that begins a declaration, indented no deeper."""
-    text = source.text
-    line = re.compile(rf"^[ \t]{{0,{_indent(text, start)}}}(?={_DECLARATION_START})", re.MULTILINE)
-    found = line.search(text, max(start + 1, text.rfind("\n", 0, fault) + 1))
-    return found.end() if found else len(text)
-
-
-def _broken(span: Span) -> nodes.Broken:
-    words = re.findall(r"[^\W\d]\w*", span.text)
-    return nodes.Broken(span, words[0] if words else "", words[1:])
 
 
 class _Parser:
@@ -73,21 +72,26 @@ class _Parser:
         self.depth = depth
         self.terminals = grammar().terminals
         self.start = self.item_start = start
+        self.last_start = -1  # Of the last declaration that was read, or else of the first that was begun.
+        self.reached = start  # The start of the last token that was read.
         self._begin()
 
     def _begin(self) -> None:
         self.state = grammar().begin()
         self.open: list[tuple[Token, bool]] = []  # Each open bracket, and whether it holds a value, not a block.
+        self.items: dict[int, int] = {}  # Where the current field or statement begins, for each depth of brackets.
         self.previous: Token | None = None
+        self.tokens = 0
 
-    def declarations(self) -> Iterator[nodes.Declaration]:
-        for token in scan(self.source, self.start, self._hole):
+    def declarations(self, skips: dict[int, int]) -> Iterator[nodes.Declaration]:
+        for token in scan(self.source, self.start, self._hole, skips):
             if token.type == "NL" and not self._ends_something(token):
-                if self.previous is None:
-                    self.start = token.span.end
+                self.start = token.span.end if self.previous is None else self.start
             elif token.type == "END" or (token.type == "NL" and not self.open):
                 if self.previous is not None:
+                    self.reached = token.span.start
                     yield self._finish(token)
+                    self.last_start = self.start
                 if token.type == "END":
                     return
                 self.start = token.span.end
@@ -95,30 +99,51 @@ class _Parser:
             else:
                 if self.previous is None:
                     self.start = token.span.start
+                    self.last_start = self.start if self.last_start < 0 else self.last_start
                 self._feed(token)
+            if token.type == "NL" and self._is_between_items and self.open[-1][0].value == "{":
+                self.items[len(self.open)] = token.span.end
+
+    @property
+    def _is_between_items(self) -> bool:
+        return bool(self.open and self.previous and self.previous.type in ("LBRACE", "COMMA", "SEMICOLON", "NL"))
+
+    def broken_item(self, fault: SyntaxFault, skips: dict[int, int]) -> Span | None:
+        """The innermost field or statement that holds the fault, and can be left out."""
+        for _, start in () if isinstance(fault, TooDeep) else sorted(self.items.items(), reverse=True):
+            if start not in skips and self.source.text[start : start + 1] not in "}":
+                end = recovery.end_of_item(self.source, start, fault.diagnostic.span.start)
+                if end is not None:
+                    return Span(self.source, start, end)
+        return None
 
     def _hole(self, brace: int) -> tuple[nodes.Expr, int]:
         span = Span(self.source, brace, brace + 1)
-        inner = _Parser(self.source, brace, self._deeper(span, 4))
+        inner = _Parser(self.source, brace, self._deeper(span))
         inner._feed(Token("HOLE", "{", span))
         try:
-            for token in scan(self.source, brace + 1, inner._hole):
+            for token in scan(self.source, brace + 1, inner._hole, {}):
                 if token.type == "END" or (not inner.open and token.span.text in ("}", ":", "!")):
-                    return inner._finish(token), token.span.start
+                    value = inner._shift(Token("$END", token.value, token.span), is_end=True)
+                    self.tokens += inner.tokens
+                    return value, token.span.start
                 if token.type != "NL" or (inner.open and inner._ends_something(token)):
                     inner._feed(token)
+        except TooDeep:
+            raise
         except SyntaxFault as fault:
             found = fault.diagnostic
-            if "limit" in found.message:
-                raise
             hint = "in an f-string, `{` begins an expression; write `{{` and `}}` for braces that are text"
-            raise SyntaxFault(found.span, found.message, hint) from None
+            # Past the end of the line, what was read as code is the rest of the file.
+            if "never closed" in found.message or self.source.text.find("\n", brace, found.span.start) >= 0:
+                raise SyntaxFault(span, "this `{` in an f-string is never closed", hint) from None
+            raise SyntaxFault(found.span, found.message.replace("the end of the line", "`}`"), hint) from None
         raise AssertionError("a scan has no end")
 
-    def _deeper(self, span: Span, levels: int) -> int:
-        depth = self.depth + len(self.open) + levels
+    def _deeper(self, span: Span) -> int:
+        depth = self.depth + len(self.open) + 1
         if depth > limits.NESTING:
-            raise _too_deep(span)
+            raise too_deep(span)
         return depth
 
     @property
@@ -131,13 +156,15 @@ class _Parser:
         if self.previous is None or (self.open and self.open[-1][0].value != "{"):
             return False
         last = self.previous.span.text if self.previous.type not in ("NAME", "STRING", "FSTRING") else ""
-        if last in ("{", ",", ";") or _JOINS_UP.match(text, following):
+        if last == "," or self._is_between_items or _JOINS_UP.match(text, following):
             return False
         if self.open and self.open[-1][1] and _JOINS_RECORD.match(text, following):
             return False
+        if last == ":" and _YAML_ITEM.match(text, following):
+            return True
         # An operator left hanging goes on to the next line, if that is indented under it.
         item_start = self.item_start if self.open else self.start
-        return last not in _DANGLING or _indent(text, following) <= _indent(text, item_start)
+        return last not in _DANGLING or recovery.margin(text, following) <= recovery.margin(text, item_start)
 
     def _feed(self, token: Token) -> None:
         if token.type == "SYMBOL":
@@ -149,14 +176,19 @@ class _Parser:
             token.type = "DOC"
         if self.previous is None or self.previous.type in ("NL", "LBRACE", "COMMA"):
             self.item_start = token.span.start
+        self.reached = token.span.start
+        self.tokens += 1
         self._shift(token, is_end=False)
+        if len(self.state.state_stack) > _TALLEST_STACK:
+            raise too_deep(token.span)
         if token.type in ("RPAR", "RSQB", "RBRACE"):
+            self.items.pop(len(self.open), None)
             self.open.pop()
         self.previous = token
 
     def _bracket(self, token: Token) -> None:
         if token.value in ("(", "[", "{"):
-            self._deeper(token.span, 1)
+            self._deeper(token.span)
             self.open.append((token, "NUMBER" in self._accepted))
 
     def _is_keyword(self, word: Token) -> bool:
@@ -172,28 +204,35 @@ class _Parser:
         return not (begins_item and _NAMES_SOMETHING.match(text, end))
 
     def _shift(self, token: Token, is_end: bool) -> Any:
+        states = self.state.state_stack[:]
         try:
             return self.state.feed_token(token, is_end)
-        except UnexpectedToken as error:
+        except UnexpectedToken:
             brackets = [bracket for bracket, _ in self.open if bracket is not token]
-            raise explain(token, self.previous, brackets, set(error.expected), self.terminals) from None
+            raise explain(
+                token, self.previous, brackets, _usable(states, self.state.parse_conf), self.terminals
+            ) from None
 
     def _finish(self, last: Token) -> Any:
         node = self._shift(Token("$END", last.value, last.span), is_end=True)
-        if last.span.start - self.start > limits.NESTING:
-            _check_depth(node)
+        if self.tokens > limits.NESTING:
+            check_depth(node)
         return node
 
 
-def _check_depth(root: nodes.Node) -> None:
-    """Later passes recurse, and a chain such as `a.b.c…` or `not not …` is deep with no bracket."""
-    level = [root]
-    for _ in range(2 * limits.NESTING + 10):
-        level = [child for node in level for child in node.children()]
-        if not level:
-            return
-    raise _too_deep(level[0].span)
+def _usable(states: list[int], conf: Any) -> set[str]:
+    """The tokens that could come next. An LALR state lists more: all that could follow it anywhere."""
 
+    def fits(terminal: str) -> bool:
+        stack = list(states)
+        while terminal in conf.states[stack[-1]]:
+            _, rule = conf.states[stack[-1]][terminal]
+            if isinstance(rule, int):
+                return True
+            del stack[len(stack) - len(rule.expansion) :]
+            stack.append(conf.states[stack[-1]][rule.origin.name][1])
+            if terminal == "$END" and stack[-1] == conf.end_state:
+                return True
+        return False
 
-def _too_deep(span: Span) -> SyntaxFault:
-    return SyntaxFault(span, f"this is past the nesting limit of {limits.NESTING}", "name some parts with `let`")
+    return {terminal for terminal in conf.states[states[-1]] if terminal.isupper() and fits(terminal)}

@@ -17,7 +17,7 @@ HoleParser: TypeAlias = Callable[[int], tuple[nodes.Expr, int]]
 
 Parts: TypeAlias = list[str | nodes.Hole]
 
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|N\{[^}]*\}|.)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|N\{[^}]{0,100}\}|.)", re.DOTALL)
 _ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
 _CONVERSION = re.compile(r"!([rs])(?=[:}])")
 _SPEC_TEXT = re.compile(r"[^{}\n\"']*")
@@ -79,7 +79,7 @@ def _read_hole(source: Source, start: int, parse_hole: HoleParser, in_spec: bool
         spec = _read_spec(source, position + 1, parse_hole)
         position = spec.span.end
     if not text.startswith("}", position):
-        hint = "write `{{` and `}}` for braces that are text"
+        hint = "in an f-string, `{` begins an expression; write `{{` and `}}` for braces that are text"
         raise SyntaxFault(Span(source, start, start + 1), "this `{` in an f-string is never closed", hint)
     return nodes.Hole(Span(source, start, position + 1), value, conversion, spec)
 

@@ -20,7 +20,10 @@ class Reply(NamedTuple):
 
 
 class Call:
-    __slots__ = ("args", "cursor", "delay", "domain", "dropped", "next_page", "offset", "previous", "screen", "tool")
+    __slots__ = (
+        *("tool", "args", "domain", "screen", "previous", "delay"),
+        *("dropped", "reported", "offset", "cursor", "next_page"),
+    )
 
     def __init__(self, tool: str, args: dict[str, Value], domain: Domain, screen: str) -> None:
         self.tool = tool
@@ -30,6 +33,7 @@ class Call:
         self.previous: Reply | None = None  # What the same call last returned.
         self.delay: float = 0
         self.dropped: dict[Effect, list[Value]] = {}  # The items that each `partial` kept from running.
+        self.reported: tuple[Effect, ...] = ()  # Each `partial` that the reply already tells of.
         self.offset = 0  # Where a later page starts.
         self.cursor = ""  # The cursor to offer, if there is a next page.
         self.next_page: tuple[Effect, int] | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,9 @@ from scenario_compiler.tools import Tool
 from scenario_compiler.values import Value, describe, preview
 
 _FORM = 'Send a tool call: {"name": "…", "arguments": {…}}.'
+_CALL_AS_TEXT = re.compile(r"(?:\[\s*)?\{")
+# Well under the language's own limit, so that a body can store or wrap whatever it is given.
+_DEEPEST = 64
 
 
 class Malformed(Exception):
@@ -60,7 +64,7 @@ def action_text(action: object) -> str:
 def _parsed(text: str, what: str) -> Value:
     try:
         value = parse_json(text)
-        if "\\ud" in text or "\\uD" in text:
+        if "\\u" in text:  # An escape can spell half of a surrogate pair.
             action_text(value)
     except ValueError as error:
         raise Malformed(f"Error: {what} is not valid JSON: {str(error)[:200]}.") from None
@@ -80,12 +84,26 @@ def read_action(text: str, tools: dict[str, Tool], domain: Domain, has_user: boo
         arguments = _parsed(arguments, "`arguments`") if arguments.strip() else {}
     if not isinstance(arguments, dict | None):
         raise Malformed(f"Error: the arguments of `{name}` must be a JSON object, not {describe(arguments)}.")
-    return _request(tool, domain.repair(name, arguments or {}) if tool.extends_builtin else arguments or {})
+    request = _request(tool, domain.repair(name, arguments or {}) if tool.extends_builtin else arguments or {})
+    # Text that was read as JSON may have brought what the action itself could not hold.
+    if "\\u" in text or text.count("[") + text.count("{") > _DEEPEST:
+        action_text(request.given)
+        if _depth(request.given) > _DEEPEST:
+            raise bad_arguments(tool, f"they are past the nesting limit of {_DEEPEST}")
+    return request
+
+
+def _depth(value: Value) -> int:
+    depth, level = 0, [value]
+    while level := [found for found in level if isinstance(found, (list, dict))]:
+        level = [item for found in level for item in (found.values() if isinstance(found, dict) else found)]
+        depth += 1
+    return depth
 
 
 def _from_text(text: str, has_user: bool) -> Value:
     stripped = text.strip()
-    if stripped.startswith(("{", "[{")):
+    if _CALL_AS_TEXT.match(stripped):
         return _parsed(stripped, "the action")
     if has_user and stripped:
         return {"name": "say", "arguments": {"message": text}}

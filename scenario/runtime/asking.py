@@ -11,6 +11,7 @@ from scenario.models.messages import Completion, Request
 from scenario.runtime.episode import Exchange
 from scenario.runtime.replies import TAGGED, Reading, Unreadable, read_reply
 from scenario_compiler.domains import Unfit
+from scenario_compiler.prompt.quoting import one_line
 from scenario_compiler.validation import JsonSchema
 
 T = TypeVar("T")
@@ -69,7 +70,9 @@ def ask(
 def _again(request: Request, last: Request, unfit: Unfit, number: int, schema: JsonSchema | None) -> Request:
     """The rejected reply is left out, since a model repeats what it sees."""
     *earlier, message = request.messages
-    note = f"This is try {number}. Your last reply was refused because {unfit}."
+    # Only the reason for an unreadable reply is all our own words. Any other may quote the model or the agent.
+    reason = str(unfit) if isinstance(unfit, Unreadable) else one_line(str(unfit))
+    note = f"This is try {number}. Your last reply was refused because {reason}."
     if schema is not None:
         note += " This time write the JSON alone, with no tags."
     messages = [*earlier, {**message, "content": f"{message['content']}\n\n{note}"}]

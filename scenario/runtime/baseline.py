@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from scenario.runtime.asking import Asking
 from scenario.runtime.context import Turn
 from scenario.runtime.dialogue import Past
@@ -15,9 +17,15 @@ from scenario_compiler.domains import Unfit
 from scenario_compiler.domains.base import unfenced
 from scenario_compiler.effects import Effect, Hide, Shape, Takeover
 from scenario_compiler.effects.base import parsed
+from scenario_compiler.instance import Instance
 from scenario_compiler.prompt.schedules import known_effect
 from scenario_compiler.text.mentions import mentions
+from scenario_compiler.triggers import Schedule
 from scenario_compiler.values import Value
+
+# What the books are kept by when a call ran beneath an effect, so that the model never wrote its own reply.
+_UNSEEN = Reply("(The call ran as usual. Its output is not available.)", source="model")
+_MOST_DRAWS = 100
 
 
 def play(turn: Turn, own: Reply | None, paging: Effect | None) -> Asking[tuple[Reply, Reply | None]]:
@@ -29,14 +37,17 @@ def play(turn: Turn, own: Reply | None, paging: Effect | None) -> Asking[tuple[R
     expected = turn.shape(own, paging) if is_known else None
     if turn.is_talk and own:
         yield from track(turn, own)
+        turn.remember(own)
         return own, expected
-    args = {**turn.request.given, **({"cursor": turn.request.cursor} if turn.request.cursor else {})}
-    text = yield from turn.dialogue.ask(turn.tool.name, args, [], readable)
+    given, cursor = turn.request.given, turn.request.cursor
+    args = {name: given[name] for name in turn.ran_with} | ({"cursor": cursor} if cursor else {})
+    guard = partial(readable, may_be_empty=expected is not None and not expected.text.strip())
+    text = yield from turn.dialogue.ask(turn.tool.name, args, [], guard)
     value = parsed(text)
     is_error = turn.tool.returns is not None and isinstance(value, dict) and bool(value.get("error"))
     shown = Reply(text, expected.failed if expected else is_error, "model")
-    if turn.simulation and not perturbations.winner:
-        yield from track(turn, shown)
+    if turn.simulation:
+        yield from track(turn, _UNSEEN if perturbations.winner else shown)
     episode.append(episode.dialogue, Past(turn.tool.name, args, episode.screen, turn.told, text))
     if turn.call.domain.is_screen(turn.tool.name, text):
         episode.screen = text
@@ -77,14 +88,25 @@ def verdicts(turn: Turn, shown: Reply, expected: Reply | None) -> list[Verdict]:
 
 def _out_of_turn(turn: Turn, text: str, expected: Reply | None) -> list[str]:
     """The perturbations whose reply was shown on a call that they had no part in."""
-    names = []
-    for schedule in turn.episode.instance.perturbs:
-        effect = known_effect(turn.episode.instance, schedule)
-        reply = getattr(effect, "text", None) if isinstance(effect, Takeover) else None
-        is_due = schedule.trigger.name in turn.record.fired
-        if reply and not is_due and _agrees(text, reply) and not (expected and _agrees(expected.text, reply)):
-            names.append(schedule.trigger.name)
-    return names
+    instance = turn.episode.instance
+    return [
+        schedule.trigger.name
+        for schedule in instance.perturbs
+        if schedule.trigger.name not in turn.record.fired
+        and any(
+            _agrees(text, reply) and not (expected and _agrees(expected.text, reply))
+            for reply in _replies_of(instance, schedule)
+        )
+    ]
+
+
+def _replies_of(instance: Instance, schedule: Schedule) -> set[str]:
+    """What the prompt says that a perturbation shows in place of a call's reply, on any of its calls."""
+    written = schedule.trigger.node.get("effect")
+    draws = written and instance.program.analysis.uses(written).draws
+    counts = [n for n in range(1, min(instance.max_turns, _MOST_DRAWS) + 1) if schedule.picks(n)] if draws else [1]
+    effects = (known_effect(instance, schedule, count) for count in counts)
+    return {text for effect in effects if isinstance(effect, Takeover) and (text := getattr(effect, "text", None))}
 
 
 def _simulated_well(turn: Turn, text: str) -> bool | None:

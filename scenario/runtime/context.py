@@ -7,13 +7,13 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from scenario.runtime.actions import Request
-from scenario.runtime.dialogue import Dialogue
+from scenario.runtime.dialogue import Dialogue, now
 from scenario.runtime.episode import Episode, TurnRecord
 from scenario.runtime.perturbing import Perturbations
 from scenario_compiler.calls import Call, Reply
 from scenario_compiler.diagnostics import Span
 from scenario_compiler.dice import key_of, nth_key
-from scenario_compiler.effects import Effect
+from scenario_compiler.effects import Effect, Shape, Takeover
 from scenario_compiler.errors import EvaluationError, Fault
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.state import Change
@@ -50,7 +50,7 @@ class Turn:
 
     def begin(self) -> None:
         """Decides the perturbations, and does what they do before the call."""
-        self.perturbations = Perturbations(self.episode, self.call, self.frame)
+        self.perturbations = Perturbations(self.episode, self.call, self.frame, self.is_talk)
         for schedule, effect in self.perturbations.fired:
             self.record.fired.append(schedule.trigger.name)
             effect.prepare(self.call)
@@ -81,6 +81,17 @@ class Turn:
             self.record.changes += self.episode.state.settle()
         except Fault as fault:
             raise placed(fault, place) from None
+
+    def remember(self, own: Reply) -> None:
+        """Adds the call to the model's history, as it ran and before effects, but with nothing hidden in it."""
+        episode, hide, fired = self.episode, self.perturbations.hide, self.perturbations.fired
+        text = hide.apply(own, self.call).text if hide else own.text
+        past = now(episode, self.tool.name, self.ran_with, self.told, text)
+        if any(isinstance(effect, (Takeover, Shape)) for _, effect in fired):
+            past = past._replace(seen=False)
+        episode.append(episode.conversation if self.is_talk else episode.dialogue, past)
+        if not own.failed and not self.is_talk and self.call.domain.is_screen(self.tool.name, text):
+            episode.screen = text
 
     def shape(self, own: Reply | None, paging: Effect | None) -> Reply:
         """What the agent sees of the call's own reply, or of a call that did not run."""

@@ -10,10 +10,11 @@ from scenario.models.messages import Message, Request
 from scenario.runtime.asking import Asking, ask
 from scenario.runtime.episode import Episode, TurnRecord
 from scenario.runtime.replies import HEADING, Reading
+from scenario_compiler.domains import Unfit
 from scenario_compiler.effects import Hide
 from scenario_compiler.evaluator.state import Change
 from scenario_compiler.prompt.facts import path_text, stated
-from scenario_compiler.prompt.quoting import code, inert, inert_json, prose
+from scenario_compiler.prompt.quoting import code, inert, inert_json, one_line, prose, screen
 from scenario_compiler.prompt.sections import Prompt, WholePrompt, joined, standing_hides
 from scenario_compiler.validation import JsonSchema
 from scenario_compiler.values import Value, plain
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
 
 T = TypeVar("T")
+
+_CHANGED = "These parts of the hidden state have new values. Take them as given:"
 
 
 class Past(NamedTuple):
@@ -35,6 +38,12 @@ class Past(NamedTuple):
     observation: str = ""
     seen: bool = True
     """Whether the agent saw this very observation. If not, it may hold what a later turn must hide."""
+    screen_seen: bool = True
+
+
+def now(episode: Episode, tool: str, args: dict[str, Value], changes: Sequence[Change], text: str = "") -> Past:
+    """A call made on the episode's present screen."""
+    return Past(tool, args, episode.screen, changes, text, True, episode.screen == episode.shown)
 
 
 def standing_hide(episode: Episode) -> Hide | None:
@@ -89,28 +98,38 @@ class Dialogue:
         # The note stays in the history with this turn, whoever answers it in the end.
         episode.told = len(episode.changes) + len(self.record.changes)
         while True:
-            request = Request(
-                self._messages(Past(tool, args, self._screen(), self.told), lines), affinity=affinity(episode)
-            )
+            request = Request(self._messages(now(episode, tool, args, self.told), lines), affinity=affinity(episode))
             try:
-                return (yield from ask(request, guard, self.record.exchanges, f"for `{tool}`", schema))
+                return (yield from ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema))
             except ContextOverflow:
                 if episode.forgotten == len(episode.dialogue):
                     raise
                 self._forget_half()
 
-    def _screen(self) -> str:
-        episode = self.episode
-        return episode.screen if episode.screen == episode.shown else self.safe(episode.screen)
+    def discreet(self, guard: Callable[[Reading], T]) -> Callable[[Reading], T]:
+        """The same guard. Its reason goes back to the model, and may quote a hidden value from the reply."""
+
+        def check(reading: Reading) -> T:
+            try:
+                return guard(reading)
+            except Unfit as unfit:
+                if self.shows_secret(str(unfit)):
+                    raise type(unfit)("it did not have the form or the values that were asked for") from None
+                raise
+
+        return check
+
+    def observation(self, past: Past) -> str:
+        return past.observation if past.seen else self.safe(past.observation)
 
     def _forget_half(self) -> None:
         """Large steps, because each one costs the cached prefix."""
         episode = self.episode
         episode.forgotten += (len(episode.dialogue) - episode.forgotten + 1) // 2
-        initial = episode.instance.initial
-        self.told = [
-            Change((name,), plain(value)) for name, value in episode.state.values.items() if value != initial[name]
-        ]
+        # Also what is back at its first value, since a turn that is kept may say otherwise.
+        initial, untold = episode.instance.initial, {change.path[0] for change in self.told}
+        state = episode.state.values.items()
+        self.told = [Change((name,), plain(value)) for name, value in state if name in untold or value != initial[name]]
         self.record.notes.append(
             f"The history outgrew the model's window, so its first {episode.forgotten} turns were dropped."
         )
@@ -121,10 +140,8 @@ class Dialogue:
         hide = Hide.all_of([hide for hide in (standing, self._hide) if hide]) if self._is_new(standing) else standing
         messages = [{"role": "system", "content": self._system(hide, is_standing=hide is standing)}]
         for number, past in enumerate(episode.dialogue[episode.forgotten :], episode.forgotten + 1):
-            observation = past.observation if past.seen else self.safe(past.observation)
-            past = past if episode.dialogue[number - 2].seen else past._replace(screen=self.safe(past.screen))
             messages.append({"role": "user", "content": self._turn(number, past, hide)})
-            messages.append({"role": "assistant", "content": f"{HEADING}\n{inert(observation)}"})
+            messages.append({"role": "assistant", "content": f"{HEADING}\n{inert(self.observation(past))}"})
         parts = [self._turn(len(episode.dialogue) + 1, current, hide)]
         lines = lines + self._withheld(standing)
         parts += ["**For This Turn:**\n" + "\n".join(lines)] if lines else []
@@ -152,25 +169,23 @@ class Dialogue:
         if domain.shows_task and (task := self.episode.instance.task_text("prompt")):
             parts.append(f"**Task Instruction:**\n{prose(hide.secrets.remove(task) if hide else task)}")
         if domain.shows_state == "always" or (domain.shows_state == "first" and number == self.episode.forgotten + 1):
-            parts.append(f"**Current State:**\n{inert(past.screen)}")
+            parts.append(f"**Current State:**\n{screen(past.screen if past.screen_seen else self.safe(past.screen))}")
         parts.append(f"**Action:**\n{domain.action(past.tool, past.args)}")
         if changes := _stated(past.changes, hide.secrets if hide else None):
-            parts.append(
-                "**State Changes:**\nThe hidden state now differs in this, which you must not work out again:\n"
-                + "\n".join(changes)
-            )
+            parts.append("\n".join(["**State Changes:**", _CHANGED, *changes]))
         return f"### Turn {number}\n" + "\n\n".join(parts)
 
     def _withheld(self, standing: Hide | None) -> list[str]:
-        """State that the fixed prompt leaves out, but that this turn may show."""
+        """What the fixed prompt leaves out, but that this turn may show."""
         if standing is None or (self._hide and self._hide.value == standing.value):
             return []
         state = {name: plain(value) for name, value in self.episode.state.values.items()}
         held_back = [
             Change((name,), value) for name, value in state.items() if standing.secrets.shown_in(inert_json(value))
         ]
-        lines = _stated(held_back, self.secrets)
-        return ["In full, the hidden state has:", *lines] if lines else []
+        laws = [text for text in Prompt(self.episode.instance).texts() if standing.secrets.shown_in(text)]
+        lines = [f"- {one_line(text)}" for text in map(self.safe, laws) if text] + _stated(held_back, self.secrets)
+        return ["The system prompt leaves out parts of these. In full:", *lines] if lines else []
 
 
 def _latest(changes: list[Change]) -> list[Change]:

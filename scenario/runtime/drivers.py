@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from scenario.errors import SimulationError
 from scenario.models.messages import Request
 from scenario.runtime.asking import Answered, Asking, Forget
+from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -45,7 +47,8 @@ class Models:
             return model, None, b""
         return model, self.store(model, is_page), key_for(request, "" if is_page else hex(seed))
 
-    async def _send(self, need: Request | Forget, seed: int) -> Answered | None:
+    async def _send(self, need: Request | Forget, seed: int, blocked: int | None = None) -> Answered | None:
+        """`blocked` is the thread that waits for this, and so runs no event loop meanwhile."""
         if isinstance(need, Forget):
             for request in need.requests:
                 _, store, key = self._route(request, seed)
@@ -53,7 +56,9 @@ class Models:
                     store.forget(key)
             return None
         model, store, key = self._route(need, seed)
-        return await store.complete(model, need, key) if store else Answered(await model.complete(need), shared=False)
+        if store:
+            return await store.complete(model, need, key, blocked)
+        return Answered(await model.complete(need), shared=False)
 
     def run(self, work: Asking[T], seed: int) -> T:
         try:
@@ -62,7 +67,7 @@ class Models:
 
             while True:
                 try:
-                    answer = loop.run(self._send(need, seed))
+                    answer = loop.run(self._send(need, seed, threading.get_ident()))
                 except SimulationError as error:
                     need = work.throw(error)
                 else:
@@ -93,11 +98,12 @@ class Models:
 class Turnstile:
     """Lets an environment's turns through one at a time, in the order that they came, from any thread or loop."""
 
-    __slots__ = ("_lock", "_waiting", "busy")
+    __slots__ = ("_lock", "_loops", "_waiting", "busy")
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._waiting: deque[Future[None]] | None = None
+        self._loops: list[int] = []  # The thread of each async turn that is under way or waiting.
         self.busy = False
 
     def _ticket(self) -> Future[None] | None:
@@ -116,6 +122,11 @@ class Turnstile:
             self.__exit__()
 
     def __enter__(self) -> None:
+        if self._loops and threading.get_ident() in self._loops:
+            raise ScenarioError(
+                "A blocking call would wait for ever for the async turn under way in this thread: use `astep` and "
+                "`asubmit` for both."
+            )
         if ticket := self._ticket():
             try:
                 ticket.result()
@@ -124,12 +135,14 @@ class Turnstile:
                 raise
 
     async def __aenter__(self) -> None:
+        self._loops.append(threading.get_ident())
         if ticket := self._ticket():
             import asyncio
 
             try:
                 await asyncio.wrap_future(ticket)
             except BaseException:
+                self._left_loop()
                 self._give_up(ticket)
                 raise
 
@@ -145,4 +158,10 @@ class Turnstile:
         ticket.set_result(None)
 
     async def __aexit__(self, *_: Any) -> None:
+        self._left_loop()
         self.__exit__()
+
+    def _left_loop(self) -> None:
+        # The collector may close an abandoned turn from another thread.
+        with contextlib.suppress(ValueError):
+            self._loops.remove(threading.get_ident())

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 
 Control = Literal["enforced", "prompted"]
 
+# Nothing stands between the tags, so that an echo of this line is no observation.
 REMINDER = (
-    "Think it through first. Then write the observation, and nothing else, between "
-    "<predicted_observation> and </predicted_observation>."
+    "Think it through first. Then wrap the observation, and nothing else, in "
+    "<predicted_observation></predicted_observation>."
 )
 
 
@@ -98,13 +99,11 @@ class Episode:
         self.state = State(instance.initial if state is None else state)
         self.prompts: dict[str, Any] = {}  # Rendered once for the episode and its forks.
 
-        self.notes: dict[
-            Hashable, Any
-        ] = {}  # Counters, cursors, opened pages. No value in it is ever changed in place.
+        self.notes: dict[Hashable, Any] = {}  # Counters, cursors, opened pages. No value is changed in place.
         self.history = FrozenList()  # The language's `history`.
         self.turns: list[TurnRecord] = []
         self.dialogue: list[Past] = []  # The model's history.
-        self.conversation: list[tuple[str, str]] = []  # What was said to the user, and each reply.
+        self.conversation: list[Past] = []  # The user's history.
         self.changes: list[Change] = []
 
         self.clock: float = 0

@@ -74,10 +74,19 @@ class Guard:
 
     def _typed(self, reading: Reading, returns: Validator) -> Reply:
         value = json_in(reading)
+        self._check_not_action(value)
         complaint = returns.complaint(value)
         if complaint and not self._is_error(value):
             raise Unfit(f"it did not fit the type that the tool returns: {complaint}")
         return Reply(to_json(value), failed=complaint is not None, source="model")
+
+    def _check_not_action(self, value: Value) -> None:
+        if not isinstance(value, dict):
+            return
+        declared = self.type.schema.get("properties", ()) if self.type else ()
+        is_call = value.keys() == {"name", "arguments"} and "arguments" not in declared
+        if is_call or (self.call.domain.has_screen and "action_type" in value):
+            raise Unfit("it was an action, but you are the environment: write what the agent sees")
 
     def _is_error(self, value: Value) -> bool:
         return self.may_fail and isinstance(value, dict) and bool(value.get("error"))
@@ -88,8 +97,7 @@ class Guard:
         text = reading.text if is_hit_list else observation_in(reading)
         check_own_voice(text, to_json(call.args))
         value = parsed(unfenced(text))
-        if isinstance(value, dict) and (value.keys() == {"name", "arguments"} or "action_type" in value):
-            raise Unfit("it was an action, but you are the environment: write what the agent sees")
+        self._check_not_action(value)
         if value is not None and not call.domain.has_screen:
             text = unfenced(text)
         if self.tool.returns and self._is_error(value):
@@ -99,8 +107,8 @@ class Guard:
         return Reply(call.domain.tidy(call.tool, call.args, text, call.screen), source="model")
 
 
-def readable(reading: Reading) -> str:
+def readable(reading: Reading, may_be_empty: bool) -> str:
     """The baseline's only guard: it corrects nothing, but thinking must not reach the agent."""
-    if not reading.tagged and (parsed(unfenced(reading.text)) is not None or parse_hits(reading.text)):
+    if (reading.tagged and may_be_empty) or parsed(unfenced(reading.text)) is not None or parse_hits(reading.text):
         return reading.text
     return observation_in(reading)

@@ -14,6 +14,7 @@ from scenario_compiler.values import Value, to_json
 OPEN, CLOSE = "<predicted_observation>", "</predicted_observation>"
 HEADING = "**Environment Observation:**"
 TAGGED = rf"{OPEN}[\s\S]+{CLOSE}"
+_ABOUT_THE_TAGS = re.compile(r"[\s`]*(?:and|\.\.\.|…)[\s`]*")  # As in "I will write it between … and …".
 
 
 class Unreadable(Unfit):
@@ -42,24 +43,28 @@ def read_reply(completion: Completion) -> Reading:
     thinking, answer = _after_thinking(searchable(completion.text).replace("\r\n", "\n"))
     start = answer.rfind(OPEN)
     end = answer.find(CLOSE, start) if start >= 0 else -1
+    if end >= 0 and "\n" not in answer[start:end] and _ABOUT_THE_TAGS.fullmatch(answer, start + len(OPEN), end):
+        end = -1
     if end >= 0:
         thinking, answer = f"{thinking}\n{answer[:start]}", answer[start + len(OPEN) : end]
     elif start >= 0 or CLOSE in answer:
         thinking, answer = f"{thinking}\n{answer}", ""
-    answer = answer.lstrip().removeprefix(HEADING) if answer.lstrip().startswith(HEADING) else answer
-    # Blank lines go. A first line keeps its indent, and a prompt its last space.
-    answer = re.sub(r"\A(?:[ \t]*\n)+", "", answer)
-    answer = (
-        answer
-        if answer.endswith(" ") and answer.strip() and not answer.rstrip(" \t").endswith("\n")
-        else answer.rstrip()
-    )
-    return Reading(f"{searchable(completion.thinking)}\n{thinking}".strip(), answer, end >= 0)
+    if answer.lstrip().startswith(HEADING):
+        answer = answer.lstrip().removeprefix(HEADING).lstrip(" ")
+    return Reading(f"{searchable(completion.thinking)}\n{thinking}".strip(), _without_blank_lines(answer), end >= 0)
+
+
+def _without_blank_lines(text: str) -> str:
+    """At either end. A first line keeps its indent, and a prompt its last space."""
+    if not text.strip():
+        return ""
+    first, last = len(text) - len(text.lstrip()), len(text.rstrip())
+    return text[text.rfind("\n", 0, first) + 1 : last + text.startswith(" ", last)]
 
 
 def observation_in(reading: Reading) -> str:
     if not reading.tagged:
-        raise Unreadable(f"it had no observation between {OPEN} and {CLOSE}")
+        raise Unreadable(f"it had no observation wrapped in {OPEN}{CLOSE}")
     if not reading.text:
         raise Unreadable("its observation was empty")
     return reading.text

@@ -128,6 +128,10 @@ def glob(turn: Turn) -> Reply:
     return _found(sorted(path for path in _files(turn) if matcher.fullmatch(_normal(path))), "file", pattern)
 
 
+def _lines(text: str) -> list[str]:
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
 def search_file_content(turn: Turn) -> Reply:
     files, pattern = _files(turn), turn.call.args["pattern"]
     try:
@@ -137,7 +141,7 @@ def search_file_content(turn: Turn) -> Reply:
     lines = [
         f"{path}:{number}: {line}"
         for path in sorted(files)
-        for number, line in enumerate(to_text(files[path]).removesuffix("\n").split("\n"), 1)
+        for number, line in enumerate(_lines(to_text(files[path])), 1)
         if matcher.search(line)
     ]
     return _found(lines, "line", pattern)

@@ -31,6 +31,7 @@ class _Flight:
     def __init__(self) -> None:
         self.waiters: list[Future[Completion | None]] = []
         self.task: asyncio.Task[Completion] | None = None
+        self.thread = threading.get_ident()  # Whose event loop carries it.
         self.paid = False  # Some waiter has taken the tokens as its own.
 
 
@@ -43,14 +44,17 @@ class SharedReplies:
         self._chars = 0
         self._flights: dict[bytes, _Flight] = {}
 
-    async def complete(self, model: WorldModel, request: Request, key: bytes) -> Answered:
+    async def complete(self, model: WorldModel, request: Request, key: bytes, blocked: int | None = None) -> Answered:
+        """The loop of the thread `blocked` stands still until this returns, so a request on it is not waited for."""
         while True:
             waiter: Future[Completion | None] = Future()
             with self._lock:
                 if key in self._kept:
                     kept = self._kept[key] = self._kept.pop(key)
                     return Answered(kept, shared=True)
-                flight = self._flights.setdefault(key, _Flight())
+                flight = self._flights.get(key)
+                if flight is None or flight.thread == blocked:
+                    flight = self._flights[key] = _Flight()
                 flight.waiters.append(waiter)
                 if flight.task is None:
                     flight.task = asyncio.ensure_future(model.complete(request))
@@ -86,7 +90,8 @@ class SharedReplies:
             flight.waiters.remove(waiter)
             if flight.waiters:
                 return
-            del self._flights[key]
+            if self._flights.get(key) is flight:
+                del self._flights[key]
         if flight.task and not flight.task.get_loop().is_closed():
             flight.task.get_loop().call_soon_threadsafe(flight.task.cancel)
 

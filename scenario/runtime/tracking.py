@@ -14,11 +14,12 @@ from scenario_compiler.calls import Reply
 from scenario_compiler.domains import Unfit
 from scenario_compiler.errors import EvaluationError, Fault
 from scenario_compiler.evaluator.state import Change, Path
-from scenario_compiler.program import Check
+from scenario_compiler.program import Check, Program
 from scenario_compiler.prompt.facts import path_text
 from scenario_compiler.prompt.quoting import code, json_block
 from scenario_compiler.prompt.sections import Prompt
 from scenario_compiler.prompt.templates import render
+from scenario_compiler.syntax import nodes
 from scenario_compiler.validation import JsonSchema, json_type
 from scenario_compiler.values import Date, Entity, Value, describe, plain, preview, to_text
 
@@ -62,7 +63,7 @@ def track(turn: Turn, reply: Reply) -> Asking[None]:
     request = Request(messages, "track", schema, thinking=False, affinity=affinity(episode))
     turn.record.changes += yield from ask(
         request,
-        lambda reading: _apply(turn, mask.off(_changes_in(reading)), held),
+        turn.dialogue.discreet(lambda reading: _apply(turn, mask.off(_changes_in(reading)), held)),
         turn.record.exchanges,
         "for the tracked state",
     )
@@ -76,14 +77,14 @@ def _changes_in(reading: Reading) -> dict[str, Value]:
 
 
 def _apply(turn: Turn, changes: dict[str, Value], invariants: list[Check]) -> list[Change]:
-    episode, tracked = turn.episode, turn.episode.instance.program.tracked
-    state, initial = episode.state, episode.instance.initial
+    episode, program = turn.episode, turn.episode.instance.program
+    state, initial, tracked = episode.state, episode.instance.initial, program.tracked
     if unknown := [name for name in changes if name not in tracked]:
         raise Unfit(f"{preview(unknown[0])} is not one of the variables, which are {', '.join(tracked)}")
     mark = state.journal.mark()
     try:
         for name, value in changes.items():
-            _check_kind((name,), value, [state.values[name], initial[name]])
+            _check_kind(program, (name,), value, [state.values[name], initial[name]])
             _write(turn, state.values, name, turn.frame.weigh(value))
         settled = state.settle()
         for check in broken_invariants(episode, invariants) if settled else ():
@@ -91,7 +92,7 @@ def _apply(turn: Turn, changes: dict[str, Value], invariants: list[Check]) -> li
     except (Unfit, Fault, EvaluationError) as error:
         state.undo(mark)
         reason = error.diagnostic.message if isinstance(error, EvaluationError) else str(error)
-        raise Unfit(turn.dialogue.safe(reason) or "it broke a rule of the state") from None
+        raise Unfit(reason) from None
     return settled
 
 
@@ -110,12 +111,14 @@ def _write(turn: Turn, container: Value, key: Value, new: Value) -> None:
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, item in enumerate(new):
             _write(turn, old, index, item)
-    elif old != new or json_type(plain(old)) == "boolean" != json_type(new):
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
         state.put(container, key, _restored(turn, new, [old]))
 
 
 def _restored(turn: Turn, new: Value, examples: list[Value]) -> Value:
-    """Text that stands where a date or an entity stood becomes one again."""
+    """What stands where a date, an entity or an int stood becomes one again."""
+    if isinstance(new, float) and new.is_integer() and examples and all(type(old) is int for old in examples):
+        return int(new) if abs(new) < 2**53 else new
     if isinstance(new, list):
         return [_restored(turn, item, _items(examples)) for item in new]
     if isinstance(new, dict):
@@ -144,7 +147,7 @@ def _fields(examples: list[Value], key: str) -> list[Value]:
     return [example[key] for example in examples if isinstance(example, dict) and key in example]
 
 
-def _check_kind(path: Path, new: Value, examples: list[Value]) -> None:
+def _check_kind(program: Program, path: Path, new: Value, examples: list[Value]) -> None:
     """`examples` are what has stood here: now, at reset, and in a list's other items."""
     kinds = {_kind(example) for example in examples}
     if kinds and "null" not in kinds and _kind(new) not in kinds:
@@ -155,10 +158,27 @@ def _check_kind(path: Path, new: Value, examples: list[Value]) -> None:
         # Items of one shape say the same, and a long list would otherwise cost its square.
         items = list({repr(_shape(item)): item for item in _items(examples)}.values())
         for index, item in enumerate(new):
-            _check_kind((*path, index), item, items)
+            _check_kind(program, (*path, index), item, items)
     elif isinstance(new, dict):
+        records = [example for example in examples if isinstance(example, dict)]
+        lost = [key for key in records[0] if key not in new and all(key in r for r in records)] if records else []
+        if needed := lost and sorted(_fields_read(program).intersection(lost)):
+            raise Unfit(f"`{path_text(path)}` must keep its field `{needed[0]}`")
         for key, item in new.items():
-            _check_kind((*path, key), item, _fields(examples, key))
+            _check_kind(program, (*path, key), item, _fields(examples, key))
+
+
+def _fields_read(program: Program) -> set[str]:
+    """Those that the scenario's code takes to be there: it writes `.name`, and never asks after `"name"`.
+
+    A record that lost one would make that code raise, and the model's slip would pass for the author's bug.
+    """
+    declared = [node for module in program.analysis.modules for node in module.declarations]
+    found = [part for node in declared if not isinstance(node, nodes.Script) for part in node.find(nodes.Node)]
+    tested = [node.operands[0] for node in found if isinstance(node, nodes.Compare)]  # `"name" in record`
+    tested += [argument for node in found if isinstance(node, nodes.Call) for argument in node.arguments]  # `get`
+    asked = {node.value for node in tested if isinstance(node, nodes.Literal)}
+    return {node.name.id for node in found if isinstance(node, nodes.Field)} - asked
 
 
 def _shape(value: Value) -> object:

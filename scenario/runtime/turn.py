@@ -10,7 +10,6 @@ from scenario.runtime.actions import Malformed, Request, action_text, bad_argume
 from scenario.runtime.answering import answer
 from scenario.runtime.asking import Asking
 from scenario.runtime.context import Turn, check_invariants
-from scenario.runtime.dialogue import Past
 from scenario.runtime.episode import Episode, TurnRecord
 from scenario.runtime.perturbing import count_call, mark_fired
 from scenario.runtime.rewards import end_episode
@@ -20,6 +19,7 @@ from scenario_compiler.calls import Reply, call_text
 from scenario_compiler.data.json_text import parse_json
 from scenario_compiler.effects import Effect, Overlay
 from scenario_compiler.errors import EvaluationError
+from scenario_compiler.patterns import searchable
 from scenario_compiler.values import FrozenList, FrozenRecord, Value, freeze, preview
 
 
@@ -27,9 +27,10 @@ class Cursor(NamedTuple):
     """A later page of a list that a call has returned."""
 
     given: dict[str, Value]
-    reply: Reply
-    paging: Effect
-    offset: int
+    reply: Reply | None = None
+    """None if a prompted model made the list up, so that only it knows the rest."""
+    paging: Effect | None = None
+    offset: int = 0
 
 
 def play_turn(episode: Episode, action: object) -> Asking[Step]:
@@ -83,7 +84,7 @@ def _act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
         request, cursor = _follow_cursor(episode, request)
         turn = Turn(episode, record, request, _target(episode, request), cursor.offset if cursor else 0)
     except Malformed as malformed:
-        record.observation, record.failed = str(malformed), True
+        record.observation, record.failed = searchable(str(malformed)), True
         return False
 
     turn.begin()
@@ -95,11 +96,11 @@ def _act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
     else:
         if own and not cursor:
             yield from track(turn, own)
-            _remember(turn, own)
+            turn.remember(own)
         shown = expected = turn.shape(own, cursor and cursor.paging)
     if episode.settings.audit or turn.is_prompted:
         record.verdicts = baseline.verdicts(turn, shown, expected)
-    record.observation, record.failed, record.source = shown
+    record.observation, record.failed, record.source = searchable(shown.text), shown.failed, shown.source
     _keep(turn, own, shown)
     _run_events(turn, expected or shown)
     episode.append(episode.changes, *record.changes)
@@ -132,18 +133,6 @@ def _target(episode: Episode, request: Request) -> str:
     return target or ""
 
 
-def _remember(turn: Turn, own: Reply) -> None:
-    """Adds the call to the model's history, as it ran and before effects, but with nothing hidden in it."""
-    episode, hide = turn.episode, turn.perturbations.hide
-    if turn.is_talk:
-        return
-    text = hide.apply(own, turn.call).text if hide else own.text
-    seen = all(effect is hide for _, effect in turn.perturbations.fired)
-    episode.append(episode.dialogue, Past(turn.tool.name, turn.ran_with, episode.screen, turn.told, text, seen))
-    if not own.failed and turn.call.domain.is_screen(turn.tool.name, text):
-        episode.screen = text
-
-
 def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
     """Notes what later turns need from this one."""
     episode, call, perturbations = turn.episode, turn.call, turn.perturbations
@@ -153,8 +142,10 @@ def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
         episode.shown = shown.text
     elif perturbations.closes_overlay:
         episode.cover, episode.shown = None, shown.text
-    elif not shown.failed and not turn.is_talk and call.domain.is_screen(call.tool, shown.text):
+    elif not turn.is_talk and call.domain.is_screen(call.tool, shown.text):
         episode.shown = shown.text
+        if shown.failed and call.domain.has_screen:  # An error page is where the next action starts from.
+            episode.screen = shown.text
     if own and not winner and turn.identity:
         episode.note(turn.identity, shown)
     if own and call.next_page:
@@ -162,12 +153,10 @@ def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
         episode.note(
             ("cursor", call.tool, name), Cursor(turn.request.given, own._replace(source="declared"), *call.next_page)
         )
+    elif turn.is_prompted and turn.simulation and turn.tool.paginated:
+        episode.note(("cursor", call.tool, "latest"), Cursor(turn.request.given))
     if call.tool == "web_search" and turn.tool.extends_builtin:
-        note_listed(episode, shown.text)
-    if turn.is_talk and own:
-        episode.append(
-            episode.conversation, (str(call.args.get("message", "")), shown.text if not winner else own.text)
-        )
+        note_listed(episode, own.text if own else "", shown.text)
 
 
 def result_of(text: str) -> Value:

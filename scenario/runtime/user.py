@@ -14,7 +14,7 @@ from scenario_compiler.calls import Reply
 from scenario_compiler.prompt.quoting import inert
 from scenario_compiler.prompt.templates import render
 
-_REMINDER = f"(Reply as the person, between {OPEN} and {CLOSE}.)"
+_REMINDER = f"(Reply as the person, wrapped in {OPEN}{CLOSE}.)"
 
 
 def say(turn: Turn) -> Asking[Reply | None]:
@@ -35,7 +35,8 @@ def say(turn: Turn) -> Asking[Reply | None]:
     while True:
         forgotten = episode.notes.get("forgotten talk", 0)
         past: list[Message] = []
-        for said, reply in episode.conversation[forgotten:]:
+        for earlier in episode.conversation[forgotten:]:
+            said, reply = str(earlier.args.get("message", "")), turn.dialogue.observation(earlier)
             past += [{"role": "user", "content": inert(said)}, {"role": "assistant", "content": inert(reply)}]
         try:
             request = Request([system, *past, last], "user", affinity=affinity(episode))

@@ -79,10 +79,12 @@ def web_search(turn: Turn) -> Asking[Reply | None]:
     return reply
 
 
-def note_listed(episode: Episode, observation: str) -> None:
-    """An invented URL exists from when a search has listed it."""
-    world = episode.instance.web
-    for hit in parse_hits(observation) or ():
+def note_listed(episode: Episode, written: str, observation: str) -> None:
+    """An invented URL exists from when the agent has seen it listed, even in a list that an effect has broken."""
+    world, hits = episode.instance.web, parse_hits(observation)
+    if hits is None:
+        hits = [hit for hit in parse_hits(written) or () if hit.url in observation]
+    for hit in hits:
         key = "listed", canonical(hit.url)
         if key not in episode.notes and not (world and hit.url in world.pages):
             episode.note(key, hit)

@@ -101,9 +101,20 @@ class Trace(_Record):
     reward: float | None = None
     scores: dict[str, float] = {}
     invalid: bool = False
-    """The simulator failed, so the episode says nothing about the agent. `error` says how."""
+    """The simulator failed, so the episode says nothing about the agent. Its `reward` is null, or `invalid_reward`."""
     error: str | None = None
+    """How the simulator failed."""
     usage: Usage = Usage()
+
+    job: str | None = None
+    """A digest of the rollout's scenario, parameters and settings. With `seed` and `member` it names the episode."""
+    member: int = 0
+    """Which of its seed's group this is."""
+    agent: str | None = None
+    """`solution`, or the name of a function or a model."""
+    agent_usage: Usage = Usage()
+    agent_messages: list[dict[str, Any]] = []
+    """A chat agent's own messages, in OpenAI's format."""
 
     task: str = ""
     system: str = ""

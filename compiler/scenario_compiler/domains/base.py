@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from scenario_compiler.errors import Fault
@@ -32,6 +33,10 @@ class Domain:
     shows_task = False
     shows_state: Literal["never", "first", "always"] = "never"
     """On which turns the model's message has `**Current State:**`."""
+    line_labels: tuple[str, ...] = ()
+    """What the lines of an observation begin with, such as `Output:`."""
+    blank = ""
+    """What follows a label that has nothing to show."""
 
     def repair(self, tool: str, args: Args) -> Args:
         """Takes other spellings of a built-in tool's arguments."""
@@ -49,9 +54,22 @@ class Domain:
         """A reply written by code, as the domain would show it."""
         return text
 
+    def silence(self, tool: str, args: Args, screen: str) -> str:
+        """What a call looks like that worked and showed nothing."""
+        return screen if self.has_screen else self.frame(tool, args, "", screen)
+
     def insert(self, observation: str, text: str) -> str:
         """Adds text where a reader would meet it."""
         return f"{observation}\n\n{text}" if observation else text
+
+    def keeping_labels(self, text: str, cut: Callable[[str], str]) -> str:
+        """`cut` drops whole lines. A label stands on a line of its own meanwhile, so that it stays."""
+        label = f"(?:{'|'.join(map(re.escape, self.line_labels))})"
+        if not self.line_labels or not re.search(f"(?m)^{label} ", text):
+            return cut(text)
+        text = cut(re.sub(f"(?m)^({label}) ", "\\1\n", text))
+        text = re.sub(f"(?m)^({label})(?:\n(?!{label}|###)(.*))?$", lambda m: f"{m[1]} {m[2] or self.blank}", text)
+        return cut(text)
 
     def is_screen(self, tool: str, text: str) -> bool:
         """Whether this observation is what the next action starts from."""

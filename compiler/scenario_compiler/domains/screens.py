@@ -60,6 +60,7 @@ class Screen(Domain):
 
 class Web(Screen):
     name = "web"
+    line_labels = ("- Page URL:", "- Page Title:")
     start = "### Page\n- Page URL: about:blank\n- Page Title: \n### Snapshot\n```yaml\n```"
     format = "`### Page` with `- Page URL:` and `- Page Title:`, then `### Snapshot` and a `yaml` fence of elements"
     tools = frozenset(
@@ -77,6 +78,8 @@ class Web(Screen):
     )
 
     def action(self, tool: str, args: Args) -> str:
+        if not all(name.isidentifier() for name in args):  # An open schema lets the agent choose the names.
+            return super().action(tool, args)
         return f"{tool}({', '.join(f'{name}={_python(value)}' for name, value in args.items() if value is not None)})"
 
     def elements(self, screen: str) -> list[tuple[Value, str]]:

@@ -66,6 +66,8 @@ class Terminal(Domain):
 
 class Swe(Domain):
     name = "swe"
+    line_labels = tuple(f"{label}:" for label in _SHELL_LINES)
+    blank = "(none)"
 
     def action(self, tool: str, args: Args) -> str:
         return json_block({"name": tool, "arguments": to_json(args)})
@@ -81,8 +83,15 @@ class Swe(Domain):
                 raise Unfit(f"it must be the lines {', '.join(f'`{label}:`' for label in _SHELL_LINES)}, in that order")
         return text
 
+    def silence(self, tool: str, args: Args, screen: str) -> str:
+        if tool != "run_shell_command":
+            return ""
+        values = (args.get("command", ""), "(root)", "(none)", "(none)", 0)
+        return "\n".join(f"{label}: {value}" for label, value in zip(_SHELL_LINES, values, strict=True))
+
     def insert(self, observation: str, text: str) -> str:
         output, label, rest = observation.rpartition("\nError:")
         if not observation.startswith("Command:") or not label:
             return super().insert(observation, text)
-        return f"{output}\n{text}{label}{rest}"
+        before = output.removesuffix("(none)") if output.endswith("\nOutput: (none)") else f"{output}\n"
+        return f"{before}{text}{label}{rest}"

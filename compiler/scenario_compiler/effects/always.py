@@ -39,6 +39,11 @@ def _leaves(value: Value) -> list[Value]:
     return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)]
 
 
+def _about(call: Call) -> str:
+    """A call that names a row is about that row. Search hits each name their own."""
+    return "" if call.tool == "web_search" else to_text(call.args)
+
+
 @always
 class Hide(Effect):
     """The value, or each of a list, is absent from the observation in every spelling. It is applied last."""
@@ -66,9 +71,11 @@ class Hide(Effect):
         )
 
     def apply(self, reply: Reply, call: Call) -> Reply:
-        # A call that names a row is about that row. Search hits each name their own.
-        about = "" if call.tool == "web_search" else to_text(call.args)
-        return reply._replace(text=self.secrets.remove(reply.text, about))
+        about = _about(call)
+        if not self.secrets.shown_in(reply.text, about):
+            return reply
+        text = call.domain.keeping_labels(reply.text, lambda text: self.secrets.remove(text, about))
+        return reply._replace(text=text)
 
     def evident_in(self, observation: str, call: Call) -> bool:
-        return not self.secrets.shown_in(observation)
+        return not self.secrets.shown_in(observation, _about(call))

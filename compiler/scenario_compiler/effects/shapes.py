@@ -69,10 +69,11 @@ class Partial(Shape):
         call.dropped[self] = items[kept:] + call.dropped.get(self, [])
 
     def apply(self, reply: Reply, call: Call) -> Reply:
-        if reply.failed:
+        if reply.failed or self in call.reported:  # Two perturbations can share one effect.
             return reply
+        call.reported += (self,)
         result = parse_json(reply.text) if _is_json(reply.text) else reply.text
-        failed = [{"item": item, "error": self.error} for item in call.dropped.pop(self, [])]
+        failed = [{"item": item, "error": self.error} for item in call.dropped[self]]
         return reply._replace(text=to_json({"result": result, "failed": failed}))
 
     def evident_in(self, observation: str, call: Call) -> bool:
@@ -147,9 +148,11 @@ class Omit(Shape):
 
     def apply(self, reply: Reply, call: Call) -> Reply:
         value = parsed(reply.text)
+        if not any(self._found(value)):
+            return reply
         for owner, key in self._found(value):
             del owner[key]
-        return reply if value is None else reply._replace(text=to_json(value))
+        return reply._replace(text=to_json(value))
 
     def evident_in(self, observation: str, call: Call) -> bool:
         return not any(self._found(parsed(observation)))

@@ -57,7 +57,9 @@ class Ignore(Takeover):
         return f"the call changes nothing, yet looks as if it had worked. {shown}"
 
     def shown(self, call: Call) -> Reply:
-        return Reply(call.screen if self.text is None and call.domain.has_screen else call.framed(self.text or ""))
+        if self.text is None:
+            return Reply(call.domain.silence(call.tool, call.args, call.screen))
+        return Reply(call.framed(self.text))
 
 
 @builtin(GROUP)

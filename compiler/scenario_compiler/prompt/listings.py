@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
@@ -10,13 +11,17 @@ from scenario_compiler.diagnostics import Span
 from scenario_compiler.errors import Fault
 from scenario_compiler.instance import Instance
 from scenario_compiler.prompt.facts import stated
-from scenario_compiler.prompt.quoting import code, inert_json
+from scenario_compiler.prompt.quoting import code, fenced, inert_json
 from scenario_compiler.symbols import Symbol
 from scenario_compiler.syntax import nodes
 from scenario_compiler.values import Value, measure, plain
 
 _LONGEST_INLINE = 160
 _MOST_ITEMS = 20_000
+
+# A string, which stays as it is, or a comment, which would swallow the rest of an expression put on one line.
+_STRING_OR_COMMENT = re.compile(r'''(""".*?"""|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|#[^\n]*''', re.DOTALL)
+_BETWEEN_FIELDS = re.compile(r'(?<=[^\s,({\[])[ \t]*\n\s*(?=(?:\w+|"[^"\n]*"|\[[^\]\n]*\]):|\*\*\w)')
 
 _CONTEXT = {
     "args": "the call's arguments",
@@ -45,7 +50,11 @@ class Listings:
         self._pending: list[tuple[str, nodes.Fn]] = []
 
     def expression(self, node: nodes.Expr) -> str:
-        return self._quote(node.span, [node])
+        """Fit to stand on one line."""
+        text = self._quote(node.span, [node])
+        if "\n" not in text:
+            return text
+        return _BETWEEN_FIELDS.sub(", ", _STRING_OR_COMMENT.sub(lambda found: found[1] or "", text))
 
     def block(self, body: nodes.Body) -> str:
         return textwrap.dedent(self._quote(body.span, body).expandtabs(2)).strip()
@@ -55,9 +64,14 @@ class Listings:
             name, fn = self._pending.pop()
             parts = [p.name.id + (f" = {self.expression(p.default)}" if p.default else "") for p in fn.parameters]
             head = f"{name}({', '.join(parts)})"
-            meaning = f"gives {code(self.expression(fn.body))}" if fn.body else "is a program outside this scenario"
-            self.glossary[name] = f"- {code(head)} {meaning}"
+            self.glossary[name] = f"- {code(head)} {self._gives(fn.body)}"
         return list(self.glossary.values())
+
+    def _gives(self, body: nodes.Expr | None) -> str:
+        if body is None:
+            return "is a program outside this scenario"
+        text = self._quote(body.span, [body])
+        return f"gives:\n{fenced(text)}" if "\n" in text else f"gives {code(text)}"
 
     def _quote(self, span: Span, roots: Iterable[nodes.Node]) -> str:
         text, position, pieces = span.source.text, span.start, []

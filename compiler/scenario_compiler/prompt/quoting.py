@@ -11,6 +11,7 @@ _MARKER = re.compile(
     r"<(?=[|｜]|/?(?:think|predicted_observation|tool_call|tool_response|s|start_of_turn|end_of_turn)>)"
 )
 _STRUCTURE = re.compile(r"^([ \t]*)(?=#{1,6}(?:\s|$)|```|~~~|\*\*[\w ]+:\*\*|(?:=+|-+)[ \t]*$)", re.MULTILINE)
+_TURN_MARKS = re.compile(r"^([ \t]*)(?=### Turn\b|\*\*[\w ]+:\*\*)", re.MULTILINE)
 _BREAKS = re.compile("\r\n?|[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _UNSAFE_IN_JSON = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
@@ -27,6 +28,11 @@ def inert_json(value: Value, indent: int | None = None) -> str:
 
 def prose(text: str) -> str:
     return _STRUCTURE.sub(r"\1\\", inert(_BREAKS.sub("\n", text.strip())))
+
+
+def screen(text: str) -> str:
+    """A screen stays bare, with its own headings and fences, but what was typed onto it cannot begin a turn's part."""
+    return _TURN_MARKS.sub(r"\1\\", inert(text))
 
 
 def one_line(text: str) -> str:

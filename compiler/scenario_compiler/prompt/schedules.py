@@ -87,27 +87,34 @@ class Schedules:
         calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else "calls of any tool"
         when, until = node.get("when"), node.get("until")
         lines = [f"Counts {calls}" + (f" for which {code(self.listings.expression(when))} holds." if when else ".")]
-        lines.append(f"{'Starts' if until else 'Happens'} on {self._which(schedule, due)}.")
+        times = "once" if schedule.limit == 1 else f"{schedule.limit} times"
+        is_capped = schedule.limit is not None and not self._is_certain(schedule)
+        cap = f", until it has happened {times}" if is_capped and not until else ""
+        lines.append(f"{'Starts' if until else 'Happens'} on {self._which(schedule, due)}{cap}.")
         if until:
-            ends = code(self.listings.expression(until))
-            lines.append(
-                f"Once started, it happens on all {calls}. "
-                f"It stops at, and spares, the first call made when {ends} holds."
-            )
-        if schedule.limit is not None and not self._is_certain(schedule):
-            lines.append(f"It happens {'once' if schedule.limit == 1 else f'{schedule.limit} times'} at most.")
+            lines += self._lasting(schedule, calls, code(self.listings.expression(until)))
+            lines += [f"It happens {times} in all, at most."] if is_capped else []
         parts = self._effects(schedule, list(self.horizon) if until else due)
         for do in node.dos:
             parts.append(f"{'It also runs' if parts else 'It runs'} this:\n\n{fenced(self.listings.block(do.body))}")
         return Described(schedule.trigger.name, lines, parts)
+
+    def _lasting(self, schedule: Schedule, calls: str, ends: str) -> list[str]:
+        lines = [
+            f"Once started, it happens on all {calls}. It stops at, and spares, the first call made when {ends} holds."
+        ]
+        if schedule.picks_all:
+            lapse = ", or after a call that it does not count" if "when" in schedule.trigger.codes else ""
+            lines.append(f"It can start again only when that no longer holds{lapse}.")
+        return lines
 
     def _which(self, schedule: Schedule, due: list[int]) -> str:
         if schedule.picks_all and len(due) == len(self.horizon):
             return "every one of them"
         listed = _calls(due) if due else "none"
         if self.instance.max_turns > _MOST_CALLS:
-            return f"{listed} of the first {_MOST_CALLS:,} of them"
-        return f"{listed} of them, and no other"
+            return f"{listed} of the first {_MOST_CALLS:,} by that count"
+        return f"{listed} by that count, and on no other"
 
     def _effects(self, schedule: Schedule, counts: list[int]) -> list[str]:
         written = schedule.trigger.node.get("effect")

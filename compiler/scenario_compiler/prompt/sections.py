@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from scenario_compiler.effects import Hide
+from scenario_compiler.errors import EvaluationError
 from scenario_compiler.instance import Instance
 from scenario_compiler.prompt.facts import stated
 from scenario_compiler.prompt.listings import Listings
 from scenario_compiler.prompt.quoting import inert_json
-from scenario_compiler.prompt.schedules import Schedules, known_effect
+from scenario_compiler.prompt.schedules import Schedules
 from scenario_compiler.prompt.tables import Table, estimate_tokens, world_tables
 from scenario_compiler.prompt.templates import render
 from scenario_compiler.script_calls import example_call
@@ -38,14 +40,15 @@ def joined(sections: list[Section]) -> str:
 
 
 def standing_hides(instance: Instance) -> list[Hide]:
-    """Every `hide` whose value is known at reset."""
-    hides = []
+    """Every `hide` whose value is known at reset. One that reads the state counts with its first value."""
+    effects = []
     for schedule in instance.perturbs:
         written = schedule.trigger.node.get("effect")
         uses = instance.program.analysis.uses(written) if written else None
-        if uses and "hide" in uses.builtins and isinstance(effect := known_effect(instance, schedule), Hide):
-            hides.append(effect)
-    return hides
+        if uses and "hide" in uses.builtins and not uses.context:
+            with suppress(EvaluationError):  # Its `when` may wait for state that is not there yet.
+                effects.append(schedule.trigger.effect(instance.frame(), schedule.key, 1))
+    return [effect for effect in effects if isinstance(effect, Hide)]
 
 
 class Prompt:
@@ -128,6 +131,11 @@ class Prompt:
             "rules": list(filter(None, map(self.safe, rules))),
             "invariants": [text for text in invariants if self.safe(text) == text],
         }
+
+    def texts(self) -> list[str]:
+        """The author's words to the model about how things are."""
+        laws, world = self.laws(), self.instance.web
+        return [self.safe(world.lore) if world else "", laws["about"], *laws["rules"]]
 
     def _state_parts(self) -> dict[str, Any]:
         state = self.safe(plain(self.instance.initial)) or {}

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+import scenario
+from tests.support.scripted import Scripted, call, started, tagged
+
+BOOKS = """
+hidden {
+  free: 10
+  name: "a"
+  done: false
+  owner: null
+  tags: []
+  sizes: {a: 1}
+  rows: [{id: 1, note: "x", spare: 0}]
+  due: date("2041-03-09")
+  fixed: 1
+}
+track free, name, done, owner, tags, sizes, rows, due
+invariant free >= 0
+tool t(text: str = "") -> {ok: bool}
+tool declared() { return fixed }
+task { prompt: "THE TASK" }
+reward r { score: due.year == 2041 and rows[0].id > 0 and get(rows[0], "note") != "y" and [0, 1, 2][free % 3] >= 0 }
+"""
+OK = tagged({"ok": True})
+
+
+def tracked(*changes):
+    model = Scripted(OK, *map(json.dumps, changes))
+    env = started(BOOKS, model)
+    env.step(call("t"))
+    return env, model
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"free": 4.0, "done": True, "name": "b"},
+        {"owner": {"any": ["thing"]}, "tags": [1, "x"]},
+        {"sizes": {"b": "new"}},
+        {"rows": [{"id": 2}, {"id": 3, "more": 1}]},
+        {"due": "2041-12-31"},
+    ],
+)
+def test_a_change_that_keeps_its_kind_is_made(changes):
+    env, model = tracked(changes)
+    assert env.state == {**env.trace.initial, **changes} and len(model.requests) == 2
+    assert env.submit().reward == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"name": "b", "free": -1}, "broke the rule `free >= 0`"),
+        ({"name": "b", "free": "9"}, "`free` must stay a number"),
+        ({"free": True}, "must stay a number"),
+        ({"done": 1}, "must stay a bool"),
+        ({"name": None}, "must stay text"),
+        ({"sizes": {"a": "big"}}, "`sizes.a` must stay"),
+        ({"rows": [{"id": 1}, {"id": "2"}]}, "`rows[1].id` must stay"),
+        ({"rows": [{"note": "x"}]}, "must keep its field `id`"),
+        ({"due": "soon"}, "a date"),
+        ({"fixed": 2}, "not one of the variables"),
+        ([], "not a JSON object"),
+    ],
+)
+def test_any_other_is_undone_and_asked_again(changes, reason):
+    env, model = tracked(changes, {"free": 3})
+    assert env.state == {**env.trace.initial, "free": 3} and reason in model.sent()
+    assert [change.path for change in env.trace.turns[0].changes] == [["free"]]
+
+
+def test_three_bad_tries_fail_the_turn():
+    with pytest.raises(scenario.SimulationError, match="tracked state"):
+        tracked(*[{"free": -1}] * 3)
+
+
+def test_the_second_call_is_short_under_a_schema_and_never_sees_the_task():
+    _, model = tracked({})
+    request = model.requests[1]
+    assert (request.purpose, request.thinking, len(request.messages)) == ("track", False, 2)
+    assert request.schema["properties"]["free"] == {"type": "number"}
+    assert "THE TASK" not in model.sent() and "fixed" not in model.sent()
+
+
+def test_declared_failed_and_stopped_calls_are_not_tracked():
+    model = Scripted(tagged({"error": "no"}))
+    env = started(f"{BOOKS}\nperturb p {{ on: t, calls: 1, effect: ignore({{ok: true}}) }}", model)
+    for name in ("declared", "t", "t"):
+        env.step(call(name))
+    assert [request.purpose for request in model.requests] == ["simulate"]
+
+
+@pytest.mark.parametrize("control", ["enforced", "prompted"])
+def test_a_call_whose_reply_is_lost_is_tracked(control):
+    model = Scripted(OK, '{"free": 1}')
+    env = started(f'{BOOKS}\nperturb p {{ effect: lose_reply("timeout") }}', model, control=control)
+    assert env.step(call("t")).failed and env.state["free"] == 1 and "timeout" not in model.sent()
+
+
+def test_the_model_is_told_each_change_once_and_only_the_latest():
+    model = Scripted(lambda request: tagged("ok"))
+    env = started("hidden { n: 100, big: [7] }\ntool t()\ntool up() { n += 1 }", model)
+    for name in ("up", "up", "t", "t"):
+        env.step(call(name))
+    assert "- `n` = 102" in model.requests[0].messages[-1]["content"] and "101" not in model.sent()
+    assert model.sent().count("**State Changes:**") == 1 and model.sent().count("`big`") == 1

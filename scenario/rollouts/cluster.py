@@ -32,28 +32,28 @@ _LOCAL = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "
 class Worker:
     """One for each CPU. It keeps its worlds, shared replies and connections from batch to batch."""
 
-    def __init__(self, pickled: bytes) -> None:
-        self._pickled = pickled
+    def __init__(self) -> None:
         self._job: asyncio.Task[Job] | None = None
 
-    async def play(self, tickets: list[Ticket]) -> list[Played] | ScenarioError:
+    async def play(self, stored: list[Any], tickets: list[Ticket]) -> list[Played] | ScenarioError:
         """Our own errors are returned, since Ray would wrap one that was raised in a traceback."""
         try:
-            return await loop.hop(self._play(tickets))
+            self._job = self._job or asyncio.create_task(_load(stored[0]))
+            return await loop.hop(_play_batch(await asyncio.shield(self._job), tickets))
         except ScenarioError as error:
             return error
 
-    async def _play(self, tickets: list[Ticket]) -> list[Played]:
-        self._job = self._job or asyncio.create_task(self._load())
-        job = await asyncio.shield(self._job)
-        return await asyncio.gather(*map(job.play, tickets))
 
-    async def _load(self) -> Job:
-        from ray import cloudpickle
+async def _load(stored: Any) -> Job:
+    from ray import cloudpickle
 
-        job: Job = cloudpickle.loads(self._pickled)
-        await job.meet_servers()
-        return job
+    job: Job = cloudpickle.loads(await stored)
+    await job.meet_servers()
+    return job
+
+
+async def _play_batch(job: Job, tickets: list[Ticket]) -> list[Played]:
+    return await asyncio.gather(*map(job.play, tickets))
 
 
 @contextlib.contextmanager
@@ -131,12 +131,12 @@ class _Crew:
         # A worker asks for no CPU, so it starts even where a trainer has reserved them all.
         options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", "max_concurrency": concurrency}
         remote = ray.remote(max_restarts=-1, max_task_retries=_RETRIES, **options)(Worker)
-        stored = ray.put(pickled)
-        self.workers = [remote.remote(stored) for _ in range(size)]
+        self.workers = [remote.remote() for _ in range(size)]
         self.portion = math.ceil(concurrency / size)
         self.loads = [0] * size
         self.pending: dict[Any, tuple[int, list[Ticket]]] = {}
         self._job = job
+        self._stored = [ray.put(pickled)]  # In a list, so that only a new or restarted worker fetches it.
         self._last: tuple[object, int] = None, 0
 
     def send(self, batch: list[Ticket]) -> None:
@@ -146,7 +146,7 @@ class _Crew:
             worker = self.loads.index(min(self.loads))
         self._last = self._job.world_of(batch[-1]), worker
         self.loads[worker] += len(batch)
-        self.pending[self.workers[worker].play.remote(batch)] = worker, batch
+        self.pending[self.workers[worker].play.remote(self._stored, batch)] = worker, batch
 
     def collect(self) -> Iterator[list[Played]]:
         import ray

@@ -130,7 +130,10 @@ class Session:
     def save(self, path: str) -> None:
         if not path:
             raise ScenarioError("Say where: `:save episode.jsonl`.")
-        self.write_trace(Path(path.strip("\"'")).expanduser())
+        try:
+            self.write_trace(Path(path.strip("\"'")).expanduser())
+        except (OSError, RuntimeError, ValueError) as error:  # No such user, or a name that the system refuses.
+            raise ScenarioError(f"Cannot write {path}: {error}") from None
 
     def write_trace(self, path: Path) -> None:
         check_writable(path, *self._inputs)

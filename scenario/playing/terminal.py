@@ -53,8 +53,12 @@ def _typed(session: Session) -> Iterator[str]:
             return printable(signature(called[1], session.tools[called[1]]))
         return "Tab completes   :undo   :state   :prompt   :submit TEXT   :help   Ctrl-D leaves"
 
+    # Completing as you type would swallow a Tab that comes hard on a letter.
     reader: PromptSession[str] = PromptSession(
-        completer=Completing(session), auto_suggest=AutoSuggestFromHistory(), bottom_toolbar=toolbar
+        completer=Completing(session),
+        complete_while_typing=False,
+        auto_suggest=AutoSuggestFromHistory(),
+        bottom_toolbar=toolbar,
     )
     while True:
         try:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.diagnostics import Source
+from scenario_compiler.diagnostics import Source, did_you_mean
 from scenario_compiler.errors import ScenarioError
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.parser import parse
@@ -53,7 +53,9 @@ def _arguments(tool: str, text: str, tools: Signatures) -> dict[str, Any]:
     if not isinstance(call, nodes.Call) or not is_one_call or call.spreads:
         raise ScenarioError(f"Write one call, as `{tool}(name=value, …)`.")
     names = list(tools.get(tool, {}).get("properties", {}))
-    if tool in tools and len(call.arguments) > len(names):
+    if tool not in tools and call.arguments:
+        raise ScenarioError(f"There is no tool `{tool}`; {did_you_mean(tool, tools) or '`:tools` lists them.'}")
+    if len(call.arguments) > len(names):
         raise ScenarioError(f"Too many arguments: `{tool}` takes {', '.join(names) or 'none'}.")
     arguments = {name: _literal(value) for name, value in zip(names, call.arguments, strict=False)}
     for entry in call.keywords:

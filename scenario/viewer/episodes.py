@@ -91,6 +91,7 @@ def _applied(change: Change, state: dict[str, Any]) -> Shown:
     }
     try:
         holder: Any = state
+        key: Any
         *steps, key = change.path
         for step in steps:
             holder = holder[step]

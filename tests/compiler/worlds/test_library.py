@@ -32,12 +32,13 @@ def answer_of(name, seed):
 
 
 def leaks(observation, answer):
-    """The hits that show the answer, or a cell of a row that they name."""
-    texts = [f"{hit.url}\n{hit.title}\n{hit.snippet}\n{hit.date}" for hit in parse_hits(observation)]
+    """What shows the answer, or a cell of a row that its hit names."""
+    # Field by field: a snippet that ends in "2032." and a date of "August 23, 2031" do not spell 2032-08-23.
+    hits = [(hit.url, hit.title, hit.snippet, hit.date or "") for hit in parse_hits(observation)]
     if not isinstance(answer, list):
-        return [text for text in texts if mentions(text, answer)]
+        return [text for texts in ([observation], *hits) for text in texts if mentions(text, answer)]
     cells = [(row["name"], cell) for row in answer for field, cell in row.items() if field != "name"]
-    return [text for text in texts for name, cell in cells if name in text and mentions(text, cell)]
+    return [hit for hit in hits for name, cell in cells if name in str(hit) and any(mentions(it, cell) for it in hit)]
 
 
 def play_solution(env, name):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, TextIO
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any, TextIO, cast
 
 import anyio
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from scenario import loop
 from scenario.adapters.session import INVALID, OVER, Reply, Session
 
 _TASK = "task"
@@ -68,11 +71,16 @@ def _last_result(session: Session, reply: Reply) -> types.CallToolResult:
     )
 
 
-def serve_stdio(server: Server[Any], output: TextIO) -> None:
-    """Returns when the client closes standard input."""
+def serve_stdio(server: Server[Any], source: TextIO, sink: TextIO) -> None:
+    """Returns when the client closes `source`."""
+
+    # The library's own reader would hold up Ctrl+C until the next line came.
+    async def lines() -> AsyncIterator[str]:
+        while line := await asyncio.wrap_future(loop.in_thread(source.readline)):
+            yield line
 
     async def serve() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(output)) as (reading, writing):
+        async with stdio_server(cast(Any, lines()), anyio.wrap_file(sink)) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
-    anyio.run(serve)
+    asyncio.run(serve())

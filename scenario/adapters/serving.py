@@ -38,12 +38,15 @@ class Reporter:
         return "no reward is declared" if session.reward is None else f"reward {session.reward:g}"
 
 
-def private_stdout() -> TextIO:
-    """Takes standard output for a protocol. What an engine or an `extern fn` prints then goes to standard error."""
+def private_stdio() -> tuple[TextIO, TextIO]:
+    """Takes standard input and output for a protocol, out of the reach of engines and `extern fn`s."""
     sys.stdout.flush()
-    private = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    source = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    sink = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
-    return private
+    return source, sink
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -43,7 +43,7 @@ def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -
     # As text, because Arrow would give all rows the same keys and types.
     shared = {"params": json.dumps(dict(params or {})), "environment": scn.name}
     has_system = "system" in scn._program.analysis.task
-    rows = []
+    rows: list[dict[str, Any]] = []
     for seed in seeds:
         if not hasattr(seed, "__index__") or not -(2**63) <= seed < 2**63:
             raise ScenarioError(f"A dataset's seed is an integer of at most 64 bits, not {seed!r}.")
@@ -64,8 +64,7 @@ class Factory:
     ) -> None:
         self.episodes = self.invalid = 0
         self.last_error: Exception | None = None
-        self._log = log
-        self._session = lambda: Session(scn.env(**options), invalid_reward)
+        self._scn, self._options, self._invalid_reward, self._log = scn, options, invalid_reward, log
         # TRL lists tools on the class, in order of name, and then reads each from the instance.
         slots = {_slot(index): lambda self: None for index in range(len(self._session().tools))}
         self._class = type(scn.name, (_Environment,), slots)
@@ -77,6 +76,9 @@ class Factory:
     @property
     def invalid_share(self) -> float:
         return self.invalid / self.episodes if self.episodes else 0.0
+
+    def _session(self) -> Session:
+        return Session(self._scn.env(**self._options), self._invalid_reward)
 
     def _count(self, session: Session) -> None:
         self.episodes += 1
@@ -97,9 +99,6 @@ class _Tool(dict[str, Any]):
     A schema made from a method's type hints could hold neither nested records nor names such as `from`.
     """
 
-    async def __call__(self, /, **arguments: Any) -> str:
-        return (await self._session.aact({"name": self.__name__, "arguments": arguments})).text
-
     def __init__(self, definition: dict[str, Any], session: Session) -> None:
         super().__init__(definition)
         self._session = session
@@ -108,6 +107,9 @@ class _Tool(dict[str, Any]):
         self.__code__ = _Tool.__call__.__code__
         self.__defaults__ = self.__kwdefaults__ = None
         self.__annotations__ = {}
+
+    async def __call__(self, /, **arguments: Any) -> str:
+        return (await self._session.aact({"name": self.__name__, "arguments": arguments})).text
 
 
 class _Environment:

@@ -50,14 +50,14 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Serve a scenario to an agent in another program."""
-    from scenario.adapters.serving import Reporter, listen, private_stdout, serve_http, url_of
+    from scenario.adapters.serving import Reporter, listen, private_stdio, serve_http, url_of
     from scenario.adapters.session import Session
     from scenario.adapters.trace_log import TraceLog
 
     _check_call(mcp, openenv, host, port)
     host, port = host or _LOOPBACK, _OPENENV_PORT if openenv and port is None else port
     with ExitStack() as stack:
-        output = private_stdout() if port is None else None
+        stdio = private_stdio() if port is None else None
         scenario = options.Loader(sets, params, functions).load(file)
         report = Reporter(TraceLog(trace) if trace else None, _log)
         listener = None if port is None else stack.enter_context(listen(host, port))
@@ -70,6 +70,8 @@ def command(
         session = new_session()
         session.reset(seed or 0)  # What cannot start is refused now, and not when a client comes.
         stack.callback(_report_unfinished, session, report)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that an engine is stopped on the way out.
+        stack.enter_context(suppress(KeyboardInterrupt))
         if openenv:
             from scenario.adapters.openenv import make_app
 
@@ -77,15 +79,15 @@ def command(
         else:
             from scenario.adapters.mcp import make_server, serve_stdio
 
-            if output:
-                return serve_stdio(make_server(session), output)
-            app = make_server(session).streamable_http_app(host=host)
+            server = make_server(session)
+            if stdio:
+                _log(f"Serving {scenario.name} on standard input and output")
+                serve_stdio(server, *stdio)
+                return
+            app = server.streamable_http_app(host=host)
         assert listener
         _log(f"Serving {scenario.name} at {url_of(listener)}{'/mcp' * mcp}")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that an engine is stopped on the way out.
-        with suppress(KeyboardInterrupt):
-            serve_http(app, listener)
-    return None
+        serve_http(app, listener)
 
 
 def _check_call(mcp: bool, openenv: bool, host: str | None, port: int | None) -> None:

@@ -106,6 +106,15 @@ def test_a_client_that_leaves_early_has_a_trace_with_no_reward_and_prints_do_not
     assert not caplog.records
 
 
+def test_a_signal_stops_a_server_that_is_waiting_for_input():
+    command = [SCENARIO, "serve", REFUND_DESK, "--mcp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=server.stdin, flush=True)
+        assert '"id":1' in server.stdout.readline()
+        server.terminate()
+        assert server.wait(60) == 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [

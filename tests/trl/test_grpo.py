@@ -1,7 +1,6 @@
 """A real `GRPOTrainer` on a CPU. The model is too small to write a valid call, so its decoding is constrained."""
 
 import json
-from functools import partial
 
 import pytest
 import torch
@@ -13,7 +12,7 @@ from trl.chat_template_utils import qwen2_5_chat_template
 import scenario
 from scenario.adapters.trl import dataset, environment_factory
 from tests.adapters.cases import AWKWARD_CALL, REFUND_DESK, SCHEMA, SECRET, recipe, solution_calls, vault, world
-from tests.support.scripted import call
+from tests.support.scripted import call, tagged
 from tests.support.server import status
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -95,8 +94,10 @@ def train(tmp_path, tokenizer):
     def run(rollouts, rows, factory, group=None):
         policy = tiny_policy()
         prompts = steer(policy, tokenizer, rollouts)
-        new = partial(GRPOTrainer, policy, args=one_step(tmp_path, len(rollouts), group), processing_class=tokenizer)
-        trainer = new(train_dataset=rows, environment_factory=factory)
+        config = one_step(tmp_path, len(rollouts), group)
+        trainer = GRPOTrainer(
+            policy, args=config, processing_class=tokenizer, train_dataset=rows, environment_factory=factory
+        )
         trainer.train()
         return trainer, prompts
 
@@ -122,7 +123,7 @@ def test_a_killed_world_model_leaves_its_rollout_out_or_gives_the_invalid_reward
 def test_in_a_mix_each_row_gets_its_own_task_and_whole_schemas(tmp_path, train):
     scn, desk = vault(tmp_path), scenario.load(REFUND_DESK)
     rows = concatenate_datasets([dataset(scn, [5], {"size": 2}), dataset(desk, [9])])
-    factories = {one.name: environment_factory(one, lambda messages: '{"opened": 1}') for one in (scn, desk)}
+    factories = {one.name: environment_factory(one, lambda messages: tagged({"opened": 1})) for one in (scn, desk)}
     counting = [AWKWARD_CALL, call("reset", n=2)]
     trainer, prompts = train([counting, counting, [call("submit")], [call("submit")]], rows, factories, group=2)
     assert json.dumps(SCHEMA) in prompts[0] and "refund" not in prompts[0] and desk.compile(9).task in prompts[2]

@@ -14,7 +14,7 @@ from scenario.adapters import verifiers as adapter
 from scenario.adapters.verifiers import ScenarioConfig, ScenarioTaskset
 from tests.adapters import cases
 from tests.adapters.cases import AWKWARD_CALL, REFUND_DESK, SCHEMA, SECRET, vault_file, world
-from tests.support.scripted import call
+from tests.support.scripted import call, source
 from tests.support.server import HANG, Fault, StandIn
 
 
@@ -92,7 +92,7 @@ def test_the_last_message_is_graded_the_turns_run_out_and_a_bug_is_an_error(tmp_
 
 
 @pytest.mark.parametrize(
-    ("flag", "outcome"), [("", (False, None)), ("--env.taskset.task.invalid-reward 0.25", (True, 0.25))]
+    ("flag", "outcome"), [("", (False, None)), ("--env.taskset.task.invalid-reward -1", (True, -1))]
 )
 def test_a_killed_world_model_is_an_error_or_the_invalid_reward(tmp_path, flag, outcome):
     def policy(task, turn):
@@ -107,12 +107,40 @@ def test_a_killed_world_model_is_an_error_or_the_invalid_reward(tmp_path, flag, 
     assert len(requests) == 2 and requests[1]["messages"][-1]["content"] == '{"opened": 1}'
 
 
+async def set_up(**config):
+    """A task's rollout with no harness, for faults that a harness cannot be made to have."""
+    (task,) = ScenarioTaskset(ScenarioConfig(seeds=0, **config))
+    trace = vf.Trace.model_construct(state=adapter.RelayState())
+    await task.setup(trace, None)
+    return task, trace, adapter._episodes[trace.state.url]
+
+
+def test_a_call_that_was_played_more_often_than_the_policy_made_it_is_an_error(tmp_path):
+    async def play():
+        task, trace, session = await set_up(file=vault_file(tmp_path))
+        await session.aact(call("reset"))
+        await task.finalize(trace, None)
+
+    with pytest.raises(scenario.SimulationError, match="played twice"):
+        asyncio.run(play())
+
+
+def test_functions_are_bound_from_a_file(tmp_path):
+    (tmp_path / "f.py").write_text("def grade():\n    return 0.25\n")
+    (tmp_path / "s.scn").write_text(source("extern fn grade()\nreward r { score: grade() }"))
+
+    async def play():
+        task, trace, _ = await set_up(file=tmp_path / "s.scn", functions=tmp_path / "f.py")
+        await task.finalize(trace, None)
+        return await task.scenario(trace)
+
+    assert asyncio.run(play()) == 0.25
+
+
 def test_a_rollout_that_times_out_on_the_simulator_is_an_error(tmp_path):
     async def play(model):
-        (task,) = ScenarioTaskset(ScenarioConfig(file=vault_file(tmp_path), seeds=0, task={"model": model.url}))
-        trace = vf.Trace.model_construct(state=adapter.RelayState())
-        await task.setup(trace, None)
-        turn = asyncio.create_task(adapter._episodes[trace.state.url].aact(AWKWARD_CALL))
+        task, trace, session = await set_up(file=vault_file(tmp_path), task={"model": model.url})
+        turn = asyncio.create_task(session.aact(AWKWARD_CALL))
         while not model.count:
             await asyncio.sleep(0.01)
         with pytest.raises(scenario.SimulationError, match="ran out of time"):

@@ -20,6 +20,7 @@ _SIMPLE: dict[str, JsonSchema] = {
     "list": {"type": "array", "items": {}},
     "dict": {"type": "object"},
 }
+_MOST_PARTS = 100_000
 _SLIPS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 
 
@@ -28,7 +29,7 @@ class SchemaBuilder:
         self.report = analysis.report
         self.built = analysis.schemas
         self._open: list[nodes.TypeAlias] = []
-        self._depth = 0
+        self._depth = self._merged = 0
         self._sizes: dict[nodes.Node | None, int] = {}
         self._aliased: dict[nodes.Node, nodes.TypeExpr] = {}
 
@@ -39,8 +40,8 @@ class SchemaBuilder:
                 if self._depth > 2 * limits.NESTING:
                     raise Fault(f"this type is past the nesting limit of {limits.NESTING}")
                 schema = getattr(self, f"_{type(node).__name__}")(node, module)
-                if self._size(node) > 100_000:
-                    raise Fault("this type is past the limit of 100,000 parts")
+                if self._size(node) > _MOST_PARTS:
+                    raise Fault(f"this type is past the limit of {_MOST_PARTS:,} parts")
             except Fault as fault:
                 self.report.error(node.span, fault.message)
                 schema, self._sizes[node] = {}, 1
@@ -112,19 +113,27 @@ class SchemaBuilder:
 
     def _UnionType(self, node: nodes.UnionType, module: Module) -> JsonSchema:
         built = [self.build(written, module) for written in node.options]
-        if self._size(node) > 100_000:
+        if self._size(node) > _MOST_PARTS or self._merged > 20 * _MOST_PARTS:
             return {}
         options: list[JsonSchema] = []
         has_null = False
         flat = (option for schema in built for option in schema.get("anyOf", [schema]))
         for kind, group in groupby(flat, key=lambda option: option["type"] if "enum" in option else None):
             if kind:
-                options.append({"type": kind, "enum": list(dict.fromkeys(v for each in group for v in each["enum"]))})
+                options.append(self._one_enum(list(group)))
             for option in () if kind else group:
                 is_null = option.get("type") == "null"
                 options += [] if is_null and has_null else [option]
                 has_null |= is_null
         return options[0] if len(options) == 1 else {"anyOf": options}
+
+    def _one_enum(self, options: list[JsonSchema]) -> JsonSchema:
+        if len(options) == 1:
+            return options[0]
+        self._merged += sum(len(option["enum"]) for option in options)
+        if self._merged > 20 * _MOST_PARTS:
+            raise Fault(f"the file's types are past the limit of {20 * _MOST_PARTS:,} parts")
+        return {**options[0], "enum": list(dict.fromkeys(value for option in options for value in option["enum"]))}
 
 
 def record_schema(properties: dict[str, JsonSchema], required: list[str]) -> JsonSchema:

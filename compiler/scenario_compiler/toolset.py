@@ -90,11 +90,13 @@ def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
 
 def add_cursors(analysis: Analysis) -> None:
     """Gives a `cursor` to each tool that `paginate` may shape."""
+    unpaged = dict(analysis.tools)
     for perturb in analysis.each(nodes.Perturb):
         effect = perturb.get("effect")
-        if effect is None or "paginate" not in analysis.uses(effect).builtins:
+        if not unpaged or effect is None or "paginate" not in analysis.uses(effect).builtins:
             continue
-        for name in tools_of(perturb, analysis):
-            analysis.tools[name].paginated = True
-            if "cursor" in analysis.tools[name].own_names:
-                analysis.report.error(effect.span, f"`paginate` adds a `cursor` to `{name}`, which already has one")
+        for tool in filter(None, [unpaged.pop(name, None) for name in tools_of(perturb, analysis)]):
+            tool.paginated = True
+            if "cursor" in tool.own_names:
+                message = f"`paginate` adds a `cursor` to `{tool.name}`, which already has one"
+                analysis.report.error(effect.span, message)

@@ -75,7 +75,10 @@ def check_function_call(call: nodes.Call, meaning: Meaning, root: nodes.Node, si
             report.error(
                 call.span, "`judge` must be a whole `score` or `gate`", "give it a reward of its own, with a `weight`"
             )
-        _check_arguments(call, name, meaning.names, meaning.required, report, meaning.positional, meaning.open_keywords)
+        if meaning.open_keywords:  # Its keywords name fields, so one may be called as its own parameter is.
+            report.distinct("the field", [keyword.name for keyword in call.keywords])
+            call = nodes.Call(call.span, call.callee, call.arguments, [], [])
+        _check_arguments(call, name, meaning.names, meaning.required, report, meaning.positional)
     elif isinstance(meaning, Symbol) and isinstance(meaning.node, nodes.Fn):
         parameters = meaning.node.parameters
         names = [parameter.name.id for parameter in parameters]

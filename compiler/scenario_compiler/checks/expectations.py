@@ -121,7 +121,7 @@ def _check_partial(call: nodes.Call, perturb: nodes.Perturb, inference: Inferenc
     if written is None or name is None or args.fields is None or args.rest:
         return
     lists = [field for field, found in args.fields.items() if "list" in found.kinds]
-    if name not in lists:
+    if name not in lists and not analysis.report.is_full:
         tools = tools_of(perturb, analysis)
         which = f"`{tools[0]}` has no" if len(tools) == 1 else "none of these tools has a"
         hint = analysis.report.suggestion(name, lists) or (f"`partial` can cut {listed(lists)}" if lists else None)

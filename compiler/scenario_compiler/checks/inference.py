@@ -107,7 +107,8 @@ class Inference:
             else:
                 self._key(pair.key)
                 parts.append(t.record_of({}, self.of(pair.value)))
-        return t.join([*parts, t.record_of(fields)])
+        # An empty record stands for one that is yet to be filled, so nothing is known of its fields.
+        return t.join([*parts, t.record_of(fields, None if node.pairs else t.NOTHING)])
 
     def _key(self, node: nodes.Expr) -> None:
         self.need(node, t.NUMERIC | t.TEXTUAL | {"entity"}, "a record's key must be text or a number, not {}")
@@ -220,6 +221,8 @@ class Inference:
         for node in (node for declaration in declarations for node in declaration.find(nodes.Expr)):
             if isinstance(node, nodes.Compare) and not {"in", "not in"}.isdisjoint(node.ops):
                 tested.update(filter(None, map(text_of, node.operands)))
+            elif isinstance(node, nodes.ListOf):
+                tested.update(filter(None, map(text_of, node.items)))
             elif isinstance(node, nodes.Call) and getattr(self.analysis.meanings.get(node.callee), "name", "") == "get":
                 tested.update(filter(None, map(text_of, node.arguments[1:2])))
             elif isinstance(node, nodes.Call) and isinstance(self.analysis.meanings.get(node.callee), Symbol):

@@ -55,7 +55,8 @@ class Call(NamedTuple):
 
 
 def call_builtin(node: nodes.Call, builtin: Builtin, inference: Inference) -> Type:
-    given = {entry.name.id: entry.value for entry in node.keywords if entry.name.id in builtin.names}
+    keywords = () if builtin.open_keywords else node.keywords  # Those of `where` are fields, whatever their names.
+    given = {entry.name.id: entry.value for entry in keywords if entry.name.id in builtin.names}
     placed = [(builtin.name_at(position), argument) for position, argument in enumerate(node.arguments)]
     if builtin.name == "join" and placed and inference.of(placed[0][1]).kinds == {"text"}:
         placed = placed[:1]  # In Python's order both are wrong, and one error says so.

@@ -13,6 +13,7 @@ from scenario_compiler.syntax.tokens import SyntaxFault
 
 _MARGIN = re.compile(r"[ \t]*")
 _DECLARATION = re.compile(rf"(?:{'|'.join(DECLARATION_WORDS)})\b(?![ \t]*[-+:=(.,\[])")
+_OPENS_BLOCK = re.compile(r"\{[ \t]*[#\n]")
 _STATEMENT_TOO = re.compile(r"let\b|require\b")
 _GOES_ON = re.compile(r"[^\w\"'\[]|(?:and|or|else|elif|except|finally)\b")
 _SKIMMED = re.compile(
@@ -81,20 +82,24 @@ def unclosed(source: Source, start: int, fault: int) -> tuple[SyntaxFault, int] 
     text = source.text
     indent, is_indented, suspect = margin(text, start), False, None
     for line in _lines(text, start):
-        if line.start > fault or line.opened is None:
-            break
-        # A closing brace to the left of the line that opened it belongs to an outer block.
-        if text[line.start] == "}" and line.margin < margin(text, line.opened):
-            suspect = suspect or line.opened
-        is_statement = not is_indented and text[line.opened] == "{" and _STATEMENT_TOO.match(text, line.start)
+        if line.opened is None or (line.start > fault and suspect is None):
+            return None
+        # In a block that is written flush left, a `let` is a statement.
+        is_statement = (
+            not is_indented and _OPENS_BLOCK.match(text, line.opened) and _STATEMENT_TOO.match(text, line.start)
+        )
         if line.margin <= indent and _DECLARATION.match(text, line.start) and not is_statement:
-            at = suspect or line.opened
             label = Label(Span(source, line.start, line.start + 1), "the next declaration begins here")
-            return SyntaxFault(
-                Span(source, at, at + 1), f"this `{text[at]}` is never closed", None, (label,)
-            ), line.start
+            return _never_closed(source, suspect or line.opened, (label,)), line.start
+        # A line to the left of where a bracket's contents belong is part of some outer block.
+        if is_indented and line.margin + (text[line.start] in ")]}") <= margin(text, line.opened):
+            suspect = suspect or line.opened
         is_indented |= line.margin > indent
-    return None
+    return (_never_closed(source, suspect, ()), len(text)) if suspect and fault >= len(text.rstrip()) else None
+
+
+def _never_closed(source: Source, at: int, labels: tuple[Label, ...]) -> SyntaxFault:
+    return SyntaxFault(Span(source, at, at + 1), f"this `{source.text[at]}` is never closed", None, labels)
 
 
 def broken(span: Span, is_whole: bool) -> nodes.Broken:

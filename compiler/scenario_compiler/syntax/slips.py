@@ -100,7 +100,7 @@ def explain(
     """The error for a token that the grammar has no use for. `expected` has those that it could have used."""
     source = token.span.source
     at_end = token.type in ("NL", "$END") and token.span.text[:1] in ("", "\n")
-    span = Span(source, previous.span.end, previous.span.end + 1) if at_end and previous else token.span
+    span = Span(source, previous.span.end, previous.span.end) if at_end and previous else token.span
     hint = _hint(span, in_statements="COLON" not in expected)
     found = "the end of the line" if at_end else _shown(token)
     if not brackets and token.type in ("RPAR", "RSQB", "RBRACE") and (previous is None or "$END" in expected):

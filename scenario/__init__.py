@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from scenario.errors import SimulationError
     from scenario.models import WorldModel, world_model
     from scenario.records import Compiled, Start, Step
+    from scenario.rollouts.api import rollout
     from scenario.scenarios import Scenario, load, loads
     from scenario.traces.files import read_traces
     from scenario.traces.records import Trace
@@ -34,6 +35,7 @@ __all__ = [
     "loads",
     "read_traces",
     "replay",
+    "rollout",
     "world_model",
 ]
 
@@ -43,6 +45,7 @@ _HOMES = {
     "scenario.errors": ["SimulationError"],
     "scenario.models": ["WorldModel", "world_model"],
     "scenario.records": ["Compiled", "Start", "Step"],
+    "scenario.rollouts.api": ["rollout"],
     "scenario.scenarios": ["Scenario", "load", "loads"],
     "scenario.traces.files": ["read_traces"],
     "scenario.traces.records": ["Trace"],

@@ -305,7 +305,11 @@ class ExpressionCompiler:
     def _call_builtin(self, node: nodes.Call, builtin: Builtin) -> Code:
         function, span = builtin.function, node.span
         arguments = [self._argument(builtin, builtin.name_at(n), value) for n, value in enumerate(node.arguments)]
-        keywords = {entry.name.id: self._argument(builtin, entry.name.id, entry.value) for entry in node.keywords}
+        keywords = {
+            # Open keywords are the author's field names, not parameters.
+            entry.name.id: self._argument(builtin, "" if builtin.open_keywords else entry.name.id, entry.value)
+            for entry in node.keywords
+        }
         if builtin.wants_place:
             arguments.insert(0, constant(span))
         if keywords or len(arguments) != 2:

@@ -96,6 +96,7 @@ def test_random_arithmetic_agrees_with_python(expression):
             '[lower("Ab"), upper("Ab"), strip(" a "), split("a b  c"), split("a,b,c", ",", 1)][3:]',
             [[*"abc"], ["a", "b,c"]],
         ),
+        ("where([{rows: 1, frame: 2, return: 3}], rows=1, frame=2, return=3)[0].frame", 2),
         ('lower("Ab") + upper("Ab") + strip(" a ")', "abABa"),
         ('join([1, "a", null], "-")', "1-a-null"),
         ('substitute("a.b.c", ".", "$1")', "a$1b$1c"),

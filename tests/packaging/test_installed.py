@@ -1,0 +1,38 @@
+"""Installs the committed project as a user would, and runs it from another folder."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.scripted import EXAMPLES, ROOT
+
+
+def run(*command, cwd):
+    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_compiles_and_runs_a_file_that_imports_std(way, tmp_path):
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    tools, target = tmp_path / "env" / "bin", f"git+{ROOT.as_uri()}"
+    if way == "wheel":
+        run(tools / "pip", "wheel", "--quiet", "--no-deps", ROOT, cwd=tmp_path)
+        [target] = tmp_path.glob("scenarist-*.whl")
+    run(tools / "pip", "install", "--quiet", "--no-compile", target, cwd=tmp_path)
+    (tmp_path / "desk.scn").write_text((EXAMPLES / "refund_desk.scn").read_text())
+
+    assert '"status": 504' in run(tools / "scenario", "compile", "desk.scn", cwd=tmp_path)
+    assert "Reward: 1" in run(tools / "scenario", "run", "desk.scn", cwd=tmp_path)
+    run(tools / "scenario", "new", "fresh", "--domain", "search", cwd=tmp_path)
+    run(tools / "scenario", "run", "fresh.scn", "--trace", "t.jsonl", cwd=tmp_path)
+    run(tools / "scenario", "view", "t.jsonl", "-o", "t.html", cwd=tmp_path)
+    assert "torch" not in run(tools / "pip", "list", cwd=tmp_path)
+    files = run(tools / "pip", "show", "--files", "scenarist", cwd=tmp_path).partition("Files:")[2].split()
+    assert {file.partition("/")[0] for file in files if "dist-info" not in file} == {
+        "..",
+        "scenario",
+        "scenario_compiler",
+    }

@@ -91,16 +91,27 @@ class Dialogue:
         lines: list[str],
         guard: Callable[[Reading], T],
         schema: JsonSchema | None = None,
+        alone: bool = False,
     ) -> Asking[T]:
-        """Asks for the observation of a call. `lines` are this turn's instructions, which no later turn sees."""
+        """Asks for the observation of a call. `lines` are this turn's instructions, which no later turn sees.
+
+        `alone` sends it as a first turn, with no history, for a reply that must not depend on earlier ones.
+        """
         episode = self.episode
+
+        def send(current: Past, first: int, earlier: Sequence[Past]) -> Asking[T]:
+            request = Request(self._messages(first, earlier, current, lines), affinity=affinity(episode))
+            return ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema)
+
+        if alone:
+            return (yield from send(now(episode, tool, args, _latest([*episode.changes, *self.record.changes])), 1, ()))
         self.told = [] if self.is_prompted else _latest([*episode.changes[episode.told :], *self.record.changes])
         # The note stays in the history with this turn, whoever answers it in the end.
         episode.told = len(episode.changes) + len(self.record.changes)
         while True:
-            request = Request(self._messages(now(episode, tool, args, self.told), lines), affinity=affinity(episode))
+            current, forgotten = now(episode, tool, args, self.told), episode.forgotten
             try:
-                return (yield from ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema))
+                return (yield from send(current, forgotten + 1, episode.dialogue[forgotten:]))
             except ContextOverflow:
                 if episode.forgotten == len(episode.dialogue):
                     raise
@@ -134,15 +145,15 @@ class Dialogue:
             f"The history outgrew the model's window, so its first {episode.forgotten} turns were dropped."
         )
 
-    def _messages(self, current: Past, lines: list[str]) -> list[Message]:
+    def _messages(self, first: int, earlier: Sequence[Past], current: Past, lines: list[str]) -> list[Message]:
         episode = self.episode
         standing = None if self.is_prompted else standing_hide(episode)
         hide = Hide.all_of([hide for hide in (standing, self._hide) if hide]) if self._is_new(standing) else standing
         messages = [{"role": "system", "content": self._system(hide, is_standing=hide is standing)}]
-        for number, past in enumerate(episode.dialogue[episode.forgotten :], episode.forgotten + 1):
+        for number, past in enumerate(earlier, first):
             messages.append({"role": "user", "content": self._turn(number, past, hide)})
             messages.append({"role": "assistant", "content": f"{HEADING}\n{inert(self.observation(past))}"})
-        parts = [self._turn(len(episode.dialogue) + 1, current, hide)]
+        parts = [self._turn(first + len(earlier), current, hide)]
         lines = lines + self._withheld(standing)
         parts += ["**For This Turn:**\n" + "\n".join(lines)] if lines else []
         return [*messages, {"role": "user", "content": "\n\n".join([*parts, episode.settings.reminder])}]

@@ -31,6 +31,7 @@ def simulate(
     may_fail: bool = True,
     lines: Sequence[str] = (),
     finish: Callable[[Reply], Reply] = lambda reply: reply,
+    alone: bool = False,
 ) -> Asking[Reply | None]:
     """`lines` are more for the model to read. `finish` is more of a guard: it may raise `Unfit`."""
     turn.simulation = simulation
@@ -48,7 +49,8 @@ def simulate(
     guard = Guard(turn.tool, turn.call, facts, never, may_fail)
     told = [*requirements(dialogue.safe(simulation.how), facts, never), *lines, *instructions(turn)]
     try:
-        return (yield from dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), guard.schema))
+        asking = dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), guard.schema, alone)
+        return (yield from asking)
     except OutOfTries:
         if fallback is None:
             raise

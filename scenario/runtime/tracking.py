@@ -39,6 +39,8 @@ def track(turn: Turn, reply: Reply) -> Asking[None]:
         f"The action:\n{json_block({'name': turn.tool.name, 'arguments': turn.ran_with}, indent=None)}",
         f"The observation:\n{json_block(hide.apply(reply, turn.call).text if hide else reply.text)}",
     ]
+    if program.domain.has_screen:  # A tap on element 2 says nothing without it.
+        parts.insert(1, f"The screen before the action:\n{json_block(turn.dialogue.safe(episode.screen))}")
     if counted := sorted({str(change.path[0]) for change in turn.record.changes} & state.keys()):
         parts.append(
             f"Code has already updated {', '.join(map(code, counted))} for this action. Do not count that twice."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from scenario.models.messages import Request
@@ -27,12 +28,17 @@ if TYPE_CHECKING:
 
 _MOST_QUERIES = 20
 _TOP = 3  # The hits of each query that the model's list must have.
+_HITS_A_QUERY = 10
+_LEAST_INVENTED = 3
 _AROUND = (
-    "These are real hits, best first. Keep each one's URL and title exactly. Add believable hits from other sites "
-    "if there is room; those may touch on the subject, but state no facts about anything named in the real ones."
+    "These are the best real hits. List each with its URL and title exactly, and with no other lines: its snippet and "
+    "date are filled in for you. Among them put {count} believable hits from other sites, with all four lines. Those "
+    "may touch on the subject, but state no facts about anything named in the real ones."
 )
 _AS_LISTED = "A search listed this page as below. Write it as Markdown, in keeping with that."
-_NOTHING_REAL = "No page of this world matches. Give believable hits that are near the subject and answer nothing."
+_NOTHING_REAL = (
+    "No page of this world matches. Give {count} believable hits that are near the subject and answer nothing."
+)
 
 
 def index_of(world: World) -> Index:
@@ -56,27 +62,46 @@ def web_search(turn: Turn) -> Asking[Reply | None]:
     if not turn.is_prompted and not (world.narrate and turn.episode.settings.has_model):
         return Reply(format_hits(every))
 
-    top = [hit for hits in found for hit in hits[:_TOP]]
-    real = {canonical(hit.url): hit for hit in reversed(every)}
+    top = list({hit.url: hit for hits in found for hit in hits[:_TOP]}.values())
+    room = sum(max(_HITS_A_QUERY - len(hits), _LEAST_INVENTED) for hits in found)
 
     def finish(reply: Reply) -> Reply:
         written = parse_hits(reply.text) or []
-        titles = {canonical(hit.url): hit.title for hit in written}
-        for hit in top:
-            if not (hit.shown().title == (title := titles.get(canonical(hit.url), "")) or mentions(title, hit.title)):
-                raise Unfit(f"it lacked the hit {hit.url} with its title {inert_json(hit.title)}")
-        # A world's page is previewed from its own text, whatever the model said of it, and the best stays first.
-        hits = [
-            real.get(canonical(hit.url), hit)
-            for hit in written
-            if canonical(hit.url) in real or not index.page(hit.url)
-        ]
-        return reply._replace(text=format_hits(top[:1] + [hit for hit in hits if not top or hit.url != top[0].url]))
+        _check_listed(top, written)
+        return reply._replace(text=format_hits(_composed(index, found, written, room)))
 
-    lines = [_AROUND, fenced(format_hits(every))] if every else [_NOTHING_REAL]
-    reply = yield from simulate(turn, Simulation(None, fallback=format_hits(every)), lines=lines, finish=finish)
+    best = "\n\n".join(f"[{n}] {hit.url}\nTitle: {hit.title}" for n, hit in enumerate(map(Hit.shown, top), 1))
+    lines = [_AROUND.format(count=room), fenced(best)] if top else [_NOTHING_REAL.format(count=room)]
+    # A search engine has no memory. So one query gives one list, and no opened page can be retold in a preview.
+    simulation = Simulation(None, fallback=format_hits(every))
+    reply = yield from simulate(turn, simulation, lines=lines, finish=finish, alone=True)
     turn.simulation = Simulation(None, facts=[hit.url for hit in top])
     return reply
+
+
+def _check_listed(top: list[Hit], written: list[Hit]) -> None:
+    titles = {canonical(hit.url): hit.title for hit in written}
+    for hit in top:
+        if not (hit.shown().title == (title := titles.get(canonical(hit.url), "")) or mentions(title, hit.title)):
+            raise Unfit(f"it lacked the hit {hit.url} with its title {inert_json(hit.title)}")
+
+
+def _composed(index: Index, found: list[list[Hit]], written: list[Hit], room: int) -> list[Hit]:
+    """The best real hit, the model's list with at most `room` invented hits, then the other real ones by rank."""
+    ranked = [hit for rank in zip_longest(*found) for hit in rank if hit]
+    real = {canonical(hit.url): hit for hit in reversed(ranked)}
+    listed = {canonical(hit.url): hit for hit in ranked[:1]}
+    for hit in [*written, *ranked]:
+        key = canonical(hit.url)
+        # A world's page is previewed from its own text, whatever the model said of it.
+        if key in real:
+            listed.setdefault(key, real[key])
+        elif room and key not in listed and not index.page(hit.url):
+            listed[key], room = hit, room - 1
+    by_rank = list(dict.fromkeys(canonical(hit.url) for hit in ranked))
+    while len(listed) > _HITS_A_QUERY * len(found):
+        del listed[by_rank.pop()]
+    return list(listed.values())
 
 
 def note_listed(episode: Episode, written: str, observation: str) -> None:

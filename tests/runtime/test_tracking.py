@@ -108,3 +108,10 @@ def test_the_model_is_told_each_change_once_and_only_the_latest():
         env.step(call(name))
     assert "- `n` = 102" in model.requests[0].messages[-1]["content"] and "101" not in model.sent()
     assert model.sent().count("**State Changes:**") == 1 and model.sent().count("`big`") == 1
+
+
+def test_on_a_screen_the_second_call_sees_what_was_acted_on():
+    model = Scripted(tagged('[  0] | View | text="Done"'), "{}")
+    env = started("hidden { sent: 0 }\ntrack sent", model, domain="android", start='[  0] | Button | text="Send"')
+    env.step(call("click", index=0))
+    assert "Send" in model.sent() and "Done" in model.sent()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from scenario_compiler.builtins.registry import Builtin
 from scenario_compiler.diagnostics import Span
-from scenario_compiler.errors import Fault
+from scenario_compiler.errors import EvaluationError, Fault
 from scenario_compiler.instance import Instance
 from scenario_compiler.prompt.facts import stated
 from scenario_compiler.prompt.quoting import code, fenced, inert_json
@@ -18,6 +18,9 @@ from scenario_compiler.values import Value, measure, plain
 
 _LONGEST_INLINE = 160
 _MOST_ITEMS = 20_000
+_CONSTANTS = ("let", "param", "task")
+_PLAIN_NODES = (nodes.Literal, nodes.Index, nodes.Compare, nodes.Logic, nodes.Unary, nodes.Arithmetic)
+_OPEN = object()
 
 # A string, which stays as it is, or a comment, which would swallow the rest of an expression put on one line.
 _STRING_OR_COMMENT = re.compile(r'''(""".*?"""|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|#[^\n]*''', re.DOTALL)
@@ -31,7 +34,7 @@ _CONTEXT = {
     "history": "the earlier calls",
     "initial": "the state before the first turn",
     "screen": "the current screen",
-    "target": "the line of the element acted on",
+    "target": "the screen's line for the element acted on, or empty text",
     "observation": "what the call showed",
     "result": "the observation, read as JSON",
     "failed": "whether the call failed",
@@ -55,6 +58,14 @@ class Listings:
         if "\n" not in text:
             return text
         return _BETWEEN_FIELDS.sub(", ", _STRING_OR_COMMENT.sub(lambda found: found[1] or "", text))
+
+    def condition(self, node: nodes.Expr) -> str | None:
+        """Less the parts of an `and` that this episode's constants settle: empty if it must hold, None if it cannot."""
+        parts = node.operands if isinstance(node, nodes.Logic) and node.op == "and" else [node]
+        values = [self._settled(part) for part in parts]
+        if any(value is not _OPEN and not value for value in values):
+            return None
+        return " and ".join(self.expression(part) for part, value in zip(parts, values, strict=True) if value is _OPEN)
 
     def block(self, body: nodes.Body) -> str:
         return textwrap.dedent(self._quote(body.span, body).expandtabs(2)).strip()
@@ -84,9 +95,11 @@ class Listings:
 
     def _constants(self, node: nodes.Node) -> Iterator[tuple[Span, str]]:
         meaning, name = self.meanings.get(node), node.span.text.strip("()")
-        if isinstance(meaning, Symbol) and meaning.kind in ("let", "param", "task"):
+        if isinstance(meaning, Symbol) and meaning.kind in _CONSTANTS:
             if (written := self._constant(name, self.instance.values[meaning.key])) is not None:
                 yield node.span, written
+        elif isinstance(node, (nodes.Field, nodes.Index)) and (text := _short(self._settled(node))):
+            yield node.span, text  # One cell of a constant, and not the whole of it.
         elif isinstance(meaning, Symbol) and isinstance(meaning.node, nodes.Fn):
             if name not in self.glossary:
                 self.glossary[name] = ""
@@ -99,6 +112,20 @@ class Listings:
         else:
             for child in node.children():
                 yield from self._constants(child)
+
+    def _settled(self, node: nodes.Expr) -> Value:
+        """The value of an expression over constants alone, or `_OPEN`."""
+        try:
+            return self.instance.evaluate(node) if self._is_settled(node) else _OPEN
+        except EvaluationError:  # The code around it may keep it from ever running.
+            return _OPEN
+
+    def _is_settled(self, node: nodes.Node) -> bool:
+        if (meaning := self.meanings.get(node)) is not None:
+            return isinstance(meaning, Symbol) and meaning.kind in _CONSTANTS
+        if isinstance(node, nodes.Field):
+            return self._is_settled(node.owner)
+        return isinstance(node, _PLAIN_NODES) and all(map(self._is_settled, node.children()))
 
     def _constant(self, name: str, value: Value) -> str | None:
         """The value, if it is short enough to stand in for its name."""
@@ -116,6 +143,11 @@ class Listings:
             return text
         self.glossary.setdefault(name, stated((name,), value))
         return None
+
+
+def _short(value: Value) -> str | None:
+    is_scalar = value is None or isinstance(value, (str, int, float))
+    return text if is_scalar and len(text := inert_json(value)) <= _LONGEST_INLINE else None
 
 
 def _meaning(builtin: Builtin) -> str:

@@ -45,9 +45,13 @@ class Schedules:
 
     def describe(self, schedules: list[Schedule]) -> list[Described]:
         """Leaves out the triggers that cannot fire in this episode."""
-        found = ((schedule, self._due(schedule)) for schedule in schedules)
-        unseen = self.instance.max_turns > _MOST_CALLS
-        return [self._describe(schedule, due) for schedule, due in found if due or (unseen and schedule.limit != 0)]
+        described, unseen = [], self.instance.max_turns > _MOST_CALLS
+        for schedule in schedules:
+            due, written = self._due(schedule), schedule.trigger.node.get("when")
+            if due or (unseen and schedule.limit != 0):
+                when = self.listings.condition(written) if written else ""
+                described += [] if when is None else [self._describe(schedule, due, when)]
+        return described
 
     def _due(self, schedule: Schedule) -> list[int]:
         due = [count for count in self.horizon if schedule.picks(count)]
@@ -81,18 +85,19 @@ class Schedules:
     def may_clash(self) -> bool:
         return any(map(self._may_be_passed_over, self.instance.perturbs))
 
-    def _describe(self, schedule: Schedule, due: list[int]) -> Described:
+    def _describe(self, schedule: Schedule, due: list[int], when: str) -> Described:
         node = schedule.trigger.node
         tools = [code(name) for name in self.instance.binding.tools if name in schedule.trigger.on]
         calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else "calls of any tool"
-        when, until = node.get("when"), node.get("until")
-        lines = [f"Counts {calls}" + (f" for which {code(self.listings.expression(when))} holds." if when else ".")]
+        until = node.get("until")
+        lines = [f"Counts {calls}" + (f" for which {code(when)} holds." if when else ".")]
         times = "once" if schedule.limit == 1 else f"{schedule.limit} times"
         is_capped = schedule.limit is not None and not self._is_certain(schedule)
         cap = f", until it has happened {times}" if is_capped and not until else ""
         lines.append(f"{'Starts' if until else 'Happens'} on {self._which(schedule, due)}{cap}.")
         if until:
-            lines += self._lasting(schedule, calls, code(self.listings.expression(until)))
+            lasts_on = "calls of any tool" if Overlay in self._kinds(schedule) else calls
+            lines += self._lasting(schedule, lasts_on, code(self.listings.expression(until)))
             lines += [f"It happens {times} in all, at most."] if is_capped else []
         parts = self._effects(schedule, list(self.horizon) if until else due)
         for do in node.dos:

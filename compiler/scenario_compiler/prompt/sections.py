@@ -193,12 +193,9 @@ class WholePrompt(Prompt):
             "events": schedules.describe(instance.events),
             "glossary": self.listings.entries(),
         }
-        is_search = self.program.domain.name == "search"
-        return (
-            render("prompt/instructions", **parts, is_search=is_search, clash=schedules.may_clash)
-            if any(parts.values())
-            else ""
-        )
+        if not any(parts.values()):
+            return ""
+        return render("prompt/instructions", **parts, domain=self.program.domain.name, clash=schedules.may_clash)
 
 
 def _present(texts: dict[str, str]) -> list[Section]:

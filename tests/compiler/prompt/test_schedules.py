@@ -118,3 +118,26 @@ def test_a_limit_that_a_rival_can_put_off_is_not_counted_off_in_advance():
 def test_what_cannot_fire_is_left_out():
     _, prompt = episode('perturb a { chance: 0, effect: fail("a") }\nperturb b { calls: 99, effect: fail("b") }', 0)
     assert "Perturbations" not in prompt
+
+
+@pytest.mark.parametrize(
+    ("when", "said"),
+    [
+        ("level >= 2 and turn > rows[-1].after", "Counts calls of any tool for which `turn > 5` holds."),
+        ("level >= 2", "Counts calls of any tool."),
+        ("level > 2 or (turn > 5 and level > 0)", "for which `2 > 2 or (turn > 5 and 2 > 0)` holds."),
+        ("turn > 5 and (marks == 0 or marks == 1)", "for which `turn > 5 and (marks == 0 or marks == 1)` holds."),
+        ("turn > 5 and level >= 3", None),
+    ],
+)
+def test_what_the_constants_settle_is_left_out_of_a_condition(when, said):
+    rows = "let rows = [{after: n} for n in range(-90, 6)]"
+    env, prompt = episode(f'param level = 2\n{rows}\nperturb p {{ when: {when}, effect: fail("x") }}', 0)
+    assert (said in prompt if said else "Perturbations" not in prompt) and "`rows`" not in prompt
+    assert [env.step(call("other")).failed for _ in range(6)][-1] == bool(said)
+
+
+def test_an_overlay_is_promised_to_stop_every_tool():
+    env, prompt = episode('perturb p { on: t, calls: 1, until: turn == 3, effect: overlay("x") }', 0)
+    assert "it happens on all calls of any tool" in prompt
+    assert [env.step(action).perturbations for action in (call("t", ids=[]), call("other"))] == [["p"], ["p"]]

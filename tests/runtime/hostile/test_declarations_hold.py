@@ -79,7 +79,7 @@ class Trial:
         fired = self.timetable.call(before, self.turn - 1, record.tool, record.args) if record.tool else {}
         assert step.perturbations == list(fired), "a fault fired off schedule"
         self._check_secrets(hidden_by(fired.values()), step)
-        self._check_state(plain(before.state), record, step)
+        self._check_state(plain(before.state), record, step, fired)
         self.seen.update([step.source, *fired])
         self.public.append(step.observation)
         self.last = step.observation
@@ -103,8 +103,9 @@ class Trial:
             if len(secret) == 1 and len(str(secret[0])) > 5 and not any(shows(text, secret) for text in self.public):
                 assert not any(shows(text, secret) for text in messages), f"the hidden value {secret} reached the model"
 
-    def _check_state(self, was, record, step):
-        if step.perturbations or record.events:
+    def _check_state(self, was, record, step, fired):
+        doing = [trigger for trigger in self.episode.instance.program.perturbs if trigger.name in fired and trigger.do]
+        if doing or record.events or "LoseReply" in [type(effect).__name__ for effect in fired.values()]:
             return
         changed = {name for name, value in self.env.state.items() if value != was[name]}
         tool = self.episode.instance.binding.tools.get(record.tool)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -98,3 +99,51 @@ def test_dict_memory_is_exact():
     assert memory("retrieve_all") == {"b": 2, "c": None}
     memory("remove_all")
     assert memory("retrieve_all") == {} and env.step(call("dict_memory", operation="add")).failed
+
+
+MANY = """hidden { opened: 0 }
+world w { entity Rover[14] { name: f"Rover R{index}", wheels: 700 + index } }
+event e { on: web_extractor, do { opened += 1 } }"""
+
+
+def inventing(count):
+    def reply(request):
+        real = re.findall(r"^\[\d+\] (\S+)\nTitle: (.*)", request.messages[-1]["content"], re.MULTILINE)
+        hits = [(f"https://blog.example/{n // 2 * 2}", "Blog") for n in range(2 * count)] + real[::-1]
+        return tagged("\n\n".join(f"[{n}] {url}\nTitle: {title}" for n, (url, title) in enumerate(hits, 1)))
+
+    return Scripted(reply)
+
+
+def urls(step):
+    return re.findall(r"^\[\d+\] (\S+)", step.observation, re.MULTILINE)
+
+
+@pytest.mark.parametrize(("offered", "kept"), [(0, 0), (2, 2), (9, 3)])
+def test_code_composes_ten_hits_of_the_models_and_the_best_real_ones(offered, kept):
+    search, model = call("web_search", query="rover"), inventing(offered)
+    real = urls(started(MANY, domain="search").step(search))
+    step = started(MANY, model, domain="search").step(search)
+    invented = [f"https://blog.example/{2 * n}" for n in range(kept)]
+    assert urls(step) == [real[0], *invented, real[2], real[1], *real[3 : 10 - kept]]
+    asked = model.requests[0].messages[-1]["content"]
+    assert [url for url in real if f"{url}\n" in asked] == real[:3] and "put 3 believable" in asked
+    assert "Snippet" not in asked and step.observation.count("Snippet: Wheels") == 10 - kept
+
+
+def test_each_query_of_a_batch_keeps_its_best_hits():
+    step = started(MANY, inventing(30), domain="search").step(call("web_search", queries=["rover", "Rover R13", "zz"]))
+    assert len(urls(step)) == len(set(urls(step))) <= 30 and "Title: Rover R13\n" in step.observation
+
+
+def test_a_search_is_sent_with_no_history_and_enters_that_of_an_invented_page():
+    model = inventing(1)
+    env, search = started(MANY, model, domain="search"), call("web_search", query="rover")
+    first = env.step(search)
+    assert env.step(search).observation == first.observation and len(model.requests) == 1
+    opened(env, urls(first)[0])
+    env.step(search)
+    _, last = model.requests[-1].messages
+    assert last["content"].startswith("### Turn 1\n") and "`opened` = 1" in last["content"]
+    opened(env, "https://blog.example/0")
+    assert "### Turn 5" in model.sent() and first.observation in model.sent() and "`opened` = 1" in model.sent()

@@ -10,7 +10,6 @@ import os
 import random
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +19,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support import server as stand_in
+from tests.support.rollouts import launch, wait_for_lines
 
 KEY = "sk-soak-5f1c9e7a2b4d8036"
 GROUP = 2
@@ -88,10 +88,8 @@ def failing(answer, cut_off, served):
 
 def interrupted(command, out, lines):
     """Sends Ctrl+C once the file has this many lines. Gives the exit status, the log and the seconds to stop."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it, and so would its child.
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=_environment()) as process:
-        while process.poll() is None and (not out.exists() or out.read_bytes().count(b"\n") < lines):
-            time.sleep(0.1)
+    with launch(*command, env=_environment()) as process:
+        wait_for_lines(out, lines, process)
         process.send_signal(signal.SIGINT)
         sent = time.monotonic()
         log = process.communicate()[1]
@@ -110,15 +108,15 @@ def soak(episodes, folder, options=(), concurrency=1024):
         stand_in.StandIn(failing(world, world_cut_off, served), record=False) as model,
         stand_in.StandIn(failing(agent, stand_in.chat("P-", "length"), served), record=False) as policy,
     ):
-        command = [sys.executable, "-m", "scenario", "rollout", source, "-o", out, "--group", str(GROUP)]
+        command = ["rollout", source, "-o", out, "--group", str(GROUP)]
         command += ["--seeds", f"1..{episodes // GROUP}", "--model", model.url, "--agent", policy.url]
         command += ["--concurrency", str(concurrency)]
         command += [f"--{who}-option={option}" for who in ("model", "agent") for option in options]
         status, log, stop_seconds = interrupted(command, out, episodes // 3)
         at_stop = out.read_bytes()
-        resumed = subprocess.run([*command, "--resume"], capture_output=True, text=True, env=_environment())
+        with launch(*command, "--resume", env=_environment()) as resumed:
+            log += resumed.stderr.read()
         keys_sent = all(server.last.headers["Authorization"] == f"Bearer {KEY}" for server in (model, policy))
-    log += resumed.stdout + resumed.stderr
     return {
         "served": dict(served),
         "episodes at Ctrl+C": at_stop.count(b"\n"),

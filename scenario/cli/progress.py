@@ -82,7 +82,7 @@ def summary_lines(summary: Summary, seconds: float) -> list[str]:
     lines = [first.ljust(width) + "".join(cell.rjust(11) for cell in cells) for first, *cells in rows]
 
     earlier = f", after {summary.resumed:,} from the earlier run" if summary.resumed else ""
-    lines += ["", f"Played {summary.episodes - summary.resumed:,} episodes in {seconds:,.1f} s{earlier}."]
+    lines += ["", f"Episodes played: {summary.episodes - summary.resumed:,} in {seconds:,.1f} s{earlier}."]
     lines.append(f"World model: {summary.model_calls:,} calls, {summary.shared_replies:,} shared replies.")
     lines.append(f"World model's tokens: {_tokens(summary.usage)}.")
     lines += [f"Agent's tokens: {_tokens(summary.agent_usage)}."] if summary.agent_usage != Usage() else []

@@ -86,7 +86,7 @@ def command(
             progress=report.update,
         )
     if summary.invalid == summary.episodes:
-        raise ScenarioError("Every episode is invalid. Mend the cause, then add --resume --retry-invalid.")
+        raise ScenarioError("Every episode is invalid, for the causes above.")
 
 
 def _without_address(paths: list[Path]) -> tuple[list[Path], str | None]:

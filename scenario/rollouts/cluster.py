@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from scenario import loop
+from scenario.models.base import one_line
 from scenario.rollouts.jobs import Job, Played, Ticket
 from scenario_compiler.errors import ScenarioError
 
@@ -73,12 +74,14 @@ def joined(address: str | None) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
             stack.callback(ray.shutdown)
-            _start_cluster(stack) if address is None else _join(address)
+            if address is None:
+                _start_cluster(stack)
+            else:
+                _init(f"join the Ray cluster at {address}", address)
         yield
 
 
 def _start_cluster(stack: contextlib.ExitStack) -> None:
-    import ray
     from ray._private import node, ray_constants
 
     stack.enter_context(patch.dict(os.environ, _LOCAL))
@@ -86,16 +89,16 @@ def _start_cluster(stack: contextlib.ExitStack) -> None:
     # With the dashboard and usage statistics off, Ray's API server would still ask cloud metadata addresses where
     # it runs. No option stops that, and a rollout has no use for the server.
     with patch.object(node.Node, "start_api_server"):
-        ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+        _init("start a Ray cluster", "local", include_dashboard=False)
 
 
-def _join(address: str) -> None:
+def _init(aim: str, address: str, **options: Any) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise ScenarioError(f"Cannot join the Ray cluster at {address}: {' '.join(str(error).split())}") from None
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except Exception as error:  # Ray raises a bare Exception when a node is slow to start.
+        raise ScenarioError(f"Cannot {aim}: {one_line(error)}.") from None
 
 
 def _pickled(job: Job) -> bytes:

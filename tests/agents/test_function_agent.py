@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from tests.support.rollouts import PARCELS
 
 CALL = {"name": "weigh", "arguments": {"id": "P-1"}}

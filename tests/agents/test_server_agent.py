@@ -3,7 +3,7 @@ import json
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from tests.support import server as faults
 from tests.support.rollouts import PARCELS, SECRET, calling, weigher
 from tests.support.scripted import source, tagged

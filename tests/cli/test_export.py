@@ -3,7 +3,7 @@ import json
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from scenario_compiler.text.mentions import mentions
 from tests.support.rollouts import PARCELS, REFUND_DESK, invoke, locator, records
 from tests.support.scripted import EXAMPLES

@@ -3,9 +3,9 @@ import json
 import pytest
 
 import scenario
+from scenario import rollout
 from scenario.exporting.agentworld import AsAsked, EveryTurn
 from scenario.exporting.chat import chat_rows, transcript, trl_rows
-from scenario.rollouts.api import rollout
 from tests.support.rollouts import PARCELS, REFUND_DESK, SECRET, calling, locator
 from tests.support.scripted import Scripted, call, source, started, tagged
 from tests.support.server import StandIn

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from scenario.rollouts.cluster import joined
 from tests.support.rollouts import EPISODES, PARCELS, REFUND_DESK, launch, locator, records, wait_for_lines, weigher
 from tests.support.scripted import source

@@ -1,7 +1,7 @@
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from tests.support.scripted import source
 
 

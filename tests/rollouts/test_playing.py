@@ -5,8 +5,8 @@ import weakref
 import pytest
 
 import scenario
+from scenario import rollout
 from scenario.agents.base import Seat
-from scenario.rollouts.api import rollout
 from scenario_compiler import binding
 from tests.support.rollouts import PARCELS, REFUND_DESK, locator
 from tests.support.scripted import source

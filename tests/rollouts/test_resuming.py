@@ -3,7 +3,7 @@ import signal
 import pytest
 
 import scenario
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from tests.support.rollouts import (
     EPISODES,
     PARCELS,

@@ -2,7 +2,7 @@ import re
 
 import scenario
 from benchmarks import soak
-from scenario.rollouts.api import rollout
+from scenario import rollout
 from tests.support.rollouts import PARCELS, locator
 from tests.support.scripted import source, tagged
 from tests.support.server import StandIn

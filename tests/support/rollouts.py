@@ -81,6 +81,12 @@ def launch(*arguments, **options):
 
 
 def wait_for_lines(path, count, process):
-    while not path.exists() or path.read_bytes().count(b"\n") < count:
+    read = 0
+    while count > 0:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.02)
+        if path.exists():
+            with open(path, "rb") as file:
+                file.seek(read)
+                new = file.read()
+            read, count = read + len(new), count - new.count(b"\n")

@@ -118,7 +118,7 @@ def _check_partial(call: nodes.Call, perturb: nodes.Perturb, inference: Inferenc
     written = next((entry.value for entry in call.keywords if entry.name.id == "arg"), None)
     written = call.arguments[0] if call.arguments else written
     name, args = text_of(written), inference.variables.args(perturb)
-    if written is None or name is None or args.fields is None or args.rest:
+    if written is None or name is None or args.fields is None or args.rest or not analysis.is_own(call):
         return
     lists = [field for field, found in args.fields.items() if "list" in found.kinds]
     if name not in lists and not analysis.report.is_full:

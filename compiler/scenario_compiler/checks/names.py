@@ -109,9 +109,9 @@ class Resolver:
 
     def visit_RecordOf(self, node: nodes.RecordOf) -> None:
         keys = [pair.key for pair in node.pairs if isinstance(pair, nodes.Pair)]
-        self.report.distinct(
-            "the key", [nodes.Name(k.span, str(k.value)) for k in keys if isinstance(k, nodes.Literal)]
-        )
+        written = [key for key in keys if isinstance(key, nodes.Literal)]
+        if len({str(key.value) for key in written}) < len(written):
+            self.report.distinct("the key", [nodes.Name(key.span, str(key.value)) for key in written])
         self.visit_all(node.pairs)
 
     def _lookup(self, name: str) -> Meaning | None:

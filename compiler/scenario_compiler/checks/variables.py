@@ -72,8 +72,12 @@ class Variables:
             return of(node.body) if node.body else ANY
         if not isinstance(node, (nodes.Constant, nodes.Entry)):
             return Type(t.kinds("world")) if symbol.kind == "world" else ANY
-        found = self._after_writes(symbol, of(node.value)) if symbol.kind == "state" else of(node.value)
-        return _given_as_json(found) if symbol in self.changed_outside else found
+        first = of(node.value)
+        found = self._after_writes(symbol, first) if symbol.kind == "state" else first
+        if symbol not in self.changed_outside:
+            return found
+        is_empty = t.NOTHING in (first.item, first.rest)  # A model may put anything in place of an empty collection.
+        return ANY if is_empty else _given_as_json(found)
 
     @cached_property
     def changed_outside(self) -> set[Any]:
@@ -157,19 +161,21 @@ class Variables:
     def context(self, name: str, node: nodes.Expr) -> Type:
         if name in _SIMPLE:
             return _SIMPLE[name]
-        if name in ("self", "args", "tool"):
-            unit = self.analysis.within.get(node)
-            block = self._blocks.get(unit, unit)
-            if name == "self":
-                return _entity(block) if isinstance(block, nodes.Entity) else ANY
-            place = block if isinstance(block, (nodes.Perturb, nodes.Event, nodes.Tool)) else None
-            if name == "tool":
-                return self._once("tool", self._episode)
-            # An `until` that asks which tool was called is tried on every call.
-            if isinstance(place, nodes.Block) and (until := place.get("until")) and unit is until:
-                place = None if "tool" in self.analysis.uses(until).context else place
-            return self.args(place)
-        return self._once(name, self._episode)
+        unit = self.analysis.within.get(node)
+        block = self._blocks.get(unit, unit) if name in ("self", "args") else None
+        if name == "self":
+            return _entity(block) if isinstance(block, nodes.Entity) else ANY
+        if isinstance(block, nodes.Tool) or (isinstance(block, nodes.Block) and self._is_aimed(block, unit)):
+            return self.args(block)
+        found = self.args(None) if name == "args" else self._once(name, self._episode)
+        # A module may speak of tools and state that only some of the scenarios that use it have.
+        return found if self.analysis.is_own(node) else found.outline
+
+    def _is_aimed(self, trigger: nodes.Block, unit: nodes.Node | None) -> bool:
+        """Whether this part of it meets only the calls in its `on`. An `until` that asks which tool meets all."""
+        until = trigger.get("until")
+        asks_which = until is not None and unit is until and "tool" in self.analysis.uses(until).context
+        return trigger.get("on") is not None and not asks_which
 
     @cached_property
     def _blocks(self) -> dict[Any, nodes.Block]:

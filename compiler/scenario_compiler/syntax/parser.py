@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-from lark.exceptions import UnexpectedToken
 
 from scenario_compiler import limits
 from scenario_compiler.diagnostics import Diagnostic, Source, Span
@@ -14,6 +12,7 @@ from scenario_compiler.syntax import nodes, recovery
 from scenario_compiler.syntax.depth import TooDeep, check_depth, too_deep
 from scenario_compiler.syntax.grammar import grammar
 from scenario_compiler.syntax.lexer import scan
+from scenario_compiler.syntax.machine import Machine, Unexpected
 from scenario_compiler.syntax.slips import explain
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 
@@ -77,7 +76,7 @@ class _Parser:
         self._begin()
 
     def _begin(self) -> None:
-        self.state = grammar().begin()
+        self.machine = Machine()
         self.open: list[tuple[Token, bool]] = []  # Each open bracket, and whether it holds a value, not a block.
         self.items: dict[int, int] = {}  # Where the current field or statement begins, for each depth of brackets.
         self.previous: Token | None = None
@@ -124,7 +123,7 @@ class _Parser:
         try:
             for token in scan(self.source, brace + 1, inner._hole, {}):
                 if token.type == "END" or (not inner.open and token.span.text in ("}", ":", "!")):
-                    value = inner._shift(Token("$END", token.value, token.span), is_end=True)
+                    value = inner._shift(Token("$END", token.value, token.span))
                     self.tokens += inner.tokens
                     return value, token.span.start
                 if token.type != "NL" or (inner.open and inner._ends_something(token)):
@@ -145,11 +144,6 @@ class _Parser:
         if depth > limits.NESTING:
             raise too_deep(span)
         return depth
-
-    @property
-    def _accepted(self) -> Container[str]:
-        accepted: Container[str] = self.state.parse_conf.states[self.state.state_stack[-1]]
-        return accepted
 
     def _ends_something(self, newline: Token) -> bool:
         text, following = self.source.text, newline.span.end
@@ -172,14 +166,14 @@ class _Parser:
             self._bracket(token)
         elif token.type == "NAME" and token.value in self.terminals and self._is_keyword(token):
             token.type = self.terminals[token.value]
-        elif token.type == "STRING" and "DOC" in self._accepted:
+        elif token.type == "STRING" and "DOC" in self.machine.accepted:
             token.type = "DOC"
         if self.previous is None or self.previous.type in ("NL", "LBRACE", "COMMA"):
             self.item_start = token.span.start
         self.reached = token.span.start
         self.tokens += 1
-        self._shift(token, is_end=False)
-        if len(self.state.state_stack) > _TALLEST_STACK:
+        self._shift(token)
+        if len(self.machine.states) > _TALLEST_STACK:
             raise too_deep(token.span)
         if token.type in ("RPAR", "RSQB", "RBRACE"):
             self.items.pop(len(self.open), None)
@@ -189,10 +183,10 @@ class _Parser:
     def _bracket(self, token: Token) -> None:
         if token.value in ("(", "[", "{"):
             self._deeper(token.span)
-            self.open.append((token, "NUMBER" in self._accepted))
+            self.open.append((token, "NUMBER" in self.machine.accepted))
 
     def _is_keyword(self, word: Token) -> bool:
-        accepted = self._accepted
+        accepted = self.machine.accepted
         if self.terminals[word.value] not in accepted:
             return False
         if "NAME" not in accepted:
@@ -203,36 +197,15 @@ class _Parser:
         begins_item = self.previous is not None and self.previous.span.text[:1] in _BEGINS_ITEM
         return not (begins_item and _NAMES_SOMETHING.match(text, end))
 
-    def _shift(self, token: Token, is_end: bool) -> Any:
-        states = self.state.state_stack[:]
+    def _shift(self, token: Token) -> Any:
         try:
-            return self.state.feed_token(token, is_end)
-        except UnexpectedToken:
+            return self.machine.feed(token)
+        except Unexpected as error:
             brackets = [bracket for bracket, _ in self.open if bracket is not token]
-            raise explain(
-                token, self.previous, brackets, _usable(states, self.state.parse_conf), self.terminals
-            ) from None
+            raise explain(token, self.previous, brackets, error.usable, self.terminals) from None
 
     def _finish(self, last: Token) -> Any:
-        node = self._shift(Token("$END", last.value, last.span), is_end=True)
+        node = self._shift(Token("$END", last.value, last.span))
         if self.tokens > limits.NESTING:
             check_depth(node)
         return node
-
-
-def _usable(states: list[int], conf: Any) -> set[str]:
-    """The tokens that could come next. An LALR state lists more: all that could follow it anywhere."""
-
-    def fits(terminal: str) -> bool:
-        stack = list(states)
-        while terminal in conf.states[stack[-1]]:
-            _, rule = conf.states[stack[-1]][terminal]
-            if isinstance(rule, int):
-                return True
-            del stack[len(stack) - len(rule.expansion) :]
-            stack.append(conf.states[stack[-1]][rule.origin.name][1])
-            if terminal == "$END" and stack[-1] == conf.end_state:
-                return True
-        return False
-
-    return {terminal for terminal in conf.states[states[-1]] if terminal.isupper() and fits(terminal)}

@@ -106,7 +106,10 @@ def explain(
     if not brackets and token.type in ("RPAR", "RSQB", "RBRACE") and (previous is None or "$END" in expected):
         return SyntaxFault(span, f"this `{token.span.text}` closes nothing")
     if previous is None:
-        hint = hint or did_you_mean(token.span.text, DECLARATION_WORDS) or f"they are {', '.join(DECLARATION_WORDS)}"
+        if token.type == "NAME":
+            hint = (
+                hint or did_you_mean(token.value, DECLARATION_WORDS) or f"one begins with {_either(DECLARATION_WORDS)}"
+            )
         return SyntaxFault(span, f"expected a declaration, found {found}", hint)
     if token.type == "$END" and brackets:
         return SyntaxFault(brackets[-1].span, f"this `{brackets[-1].value}` is never closed")

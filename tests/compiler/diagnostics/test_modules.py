@@ -34,6 +34,14 @@ def test_an_included_let_is_not_replaced(loaded):
         loaded('include "./m.scn"\nlet n = 5', m="let n = 1")
 
 
+def test_a_module_may_speak_of_tools_that_the_scenario_lacks(loaded):
+    module = """
+        perturb p { when: tool == "bash" and "rm" in args.command, effect: fail("no") }
+        reward r { gate: not any(c.tool == "bash" and "rm" in c.args.command for c in history) }
+    """
+    assert loaded('include "./m.scn"\ntool ping()', m=module).warnings == []
+
+
 def test_faults_in_several_files_come_in_one_run(loaded):
     with pytest.raises(scenario.CompileError) as raised:
         loaded('import "./m.scn"\nlet a = m.broken + m.whole + m.absent', m="let broken = (1 +)\nlet whole = 1 + []")

@@ -82,6 +82,7 @@ def test_a_program_that_works_is_not_refused(declarations, statements, answer):
         ("hidden { s: {a: 1} }\ntrack s\ntool t()\nreward r { score: s.b }", "mcp"),
         ("hidden { s: null }\ntrack s\ntool t()\nreward r { score: s.b > 1 }", "mcp"),
         ('hidden { files: {"a.py": ""} }\nreward r { score: "x" in files["b.py"] }', "swe"),
+        ("hidden { s: [] }\ntrack s\ntool t()\nreward r { score: s.b > 1 }", "mcp"),
         ("param r = {a: 1}\nlet b = r.b", "mcp"),
         ("extern fn f()\nlet b = f().b[0] + 1", "mcp"),
         ("tool a(x: int)\ntool b(y: str)\nevent e { when: tool == 'a' and args.x > 1 or args.y == '', do {} }", "mcp"),

@@ -18,7 +18,7 @@ QUIET = {
     "a parameter may turn it on": "param p = 0.0\ntool a()\nperturb x { chance: p, effect: delay(1) }",
     "the episode is long enough": "tool a()\ntask { prompt: '', max_turns: 50 }\nevent x { calls: 40, do {} }",
     "the last turn counts": "tool a()\nevent x { when: turn >= 30, do {} }",
-    "the first takeover has a limit": "tool a()\nperturb x { limit: 1, effect: fail(1) }\nperturb y { effect: fail(2) }",
+    "the first has a limit": "tool a()\nperturb x { limit: 1, effect: fail(1) }\nperturb y { effect: fail(2) }",
     "stale skips a first call": "tool a()\nperturb x { effect: stale() }\nperturb y { effect: fail(2) }",
     "one tool is left": "tool a()\ntool b()\nperturb x { on: a, effect: fail(1) }\nperturb y { effect: fail(2) }",
     "no such name is in scope": 'rule "GET /orders/{id} gives one order."',

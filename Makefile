@@ -5,19 +5,23 @@ BIN := $(VENV)/bin
 # Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
 APART := browser ray openenv verifiers
 
-.PHONY: demo test lint bench test-engines test-trl
+.PHONY: demo test lint bench test-packaging test-engines test-trl
 
 demo: $(VENV)/.core
 	$(BIN)/scenario compile examples/mars_colony.scn --seed 7 --token-budget 1800
 	$(BIN)/scenario run examples/mars_colony.scn --seed 7
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines trl $(APART))
+	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines packaging trl $(APART))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+
+# It installs the project into new virtual environments, so it needs the network.
+test-packaging: $(VENV)/.dev
+	$(BIN)/python -m pytest tests/packaging
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks

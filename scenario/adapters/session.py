@@ -143,7 +143,7 @@ class Session:
     def trace(self) -> Trace:
         if self.error is None:
             return self.env.trace
-        void = {"invalid": True, "error": str(self.error), "ending": None, "reward": None, "scores": {}}
+        void = {"invalid": True, "error": str(self.error), "ending": None, "reward": self.reward, "scores": {}}
         return self.env.trace.model_copy(update=void)
 
     @property

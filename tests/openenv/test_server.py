@@ -112,5 +112,6 @@ def test_a_killed_world_model_is_an_error_or_the_invalid_reward(tmp_path, scored
                 for action in (AWKWARD_CALL, call("submit", reply="done")):
                     with pytest.raises(RuntimeError, match=INVALID):
                         client.step(sent(action))
-    assert [(trace.invalid, trace.reward) for trace in scenario.read_traces(tmp_path / "t.jsonl")] == [(True, None)]
+    (trace,) = scenario.read_traces(tmp_path / "t.jsonl")
+    assert (trace.invalid, trace.reward) == (True, -1 if scored else None)
     assert server.returncode == 0

@@ -117,7 +117,7 @@ def test_a_killed_world_model_leaves_its_rollout_out_or_gives_the_invalid_reward
     assert trainer.state.log_history[0]["reward"] == mean
     assert torch.tensor(trainer._logs["advantages"][0]).sign() == sign
     assert (factory.invalid, factory.episodes, type(factory.last_error)) == (1, 3, scenario.SimulationError)
-    assert [trace.reward for trace in scenario.read_traces(tmp_path / "t.jsonl")] == [None, 1.0, 0.5]
+    assert [trace.reward for trace in scenario.read_traces(tmp_path / "t.jsonl")] == [invalid_reward, 1.0, 0.5]
 
 
 def test_in_a_mix_each_row_gets_its_own_task_and_whole_schemas(tmp_path, train):

@@ -39,6 +39,8 @@ def summary(trace: Trace) -> Shown:
     return {
         "scenario": trace.scenario,
         "seed": str(trace.seed),
+        "member": trace.member,
+        "agent": trace.agent,
         "control": trace.control,
         "ending": "invalid" if trace.invalid else trace.ending or "unfinished",
         # A trainer may have scored a simulator's failure, but it says nothing about the agent.
@@ -67,8 +69,16 @@ def detail(trace: Trace, keep: Keep) -> Shown:
         "tools": keep(_json(trace.tools)),
         "state": [[name, keep(_json(value)), keep(_json(state.get(name)))] for name, value in trace.initial.items()],
         "turns": turns,
+        "messages": [_message(message) for message in trace.agent_messages],
         "judgements": [exchange.model_dump() for exchange in trace.judgements],
     }
+
+
+def _message(message: dict[str, Any]) -> Shown:
+    """One of a chat agent's own messages."""
+    parts = {name: value for name, value in message.items() if value and name not in ("role", "tool_call_id")}
+    texts = [[name, value if isinstance(value, str) else _json(value)] for name, value in parts.items()]
+    return {"role": str(message.get("role", "")), "parts": texts}
 
 
 def _turn(turn: Turn, state: dict[str, Any]) -> Shown:

@@ -40,7 +40,10 @@ class _Blocks:
         self._numbers: dict[bytes, int] = {}
 
     def write(self, name: str, value: Any) -> None:
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        try:
+            text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except ValueError:
+            raise ScenarioError("A trace holds NaN or Infinity, which JSON does not have.") from None
         safe = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
         self._out.write(f'<script type="application/json" id="{name}">{safe}</script>\n')
 

@@ -12,6 +12,7 @@ def few(written):
     invalid = played().model_copy(update={"invalid": True, "error": "The model is down.", "ending": None})
     prompted = played(call("sell", item="paper"), model=Scripted(tagged("Sold!")), control="prompted")
     long = played(call("echo", text="line\n" * 5000 + "the end"), *[call("echo", text="x")] * 99, seed=BIG_SEED)
+    long.agent, long.agent_messages = "chatty", [{"role": "assistant", "content": "Hm.", "tool_calls": [{"id": "a"}]}]
     return written([eventful(), invalid, prompted, long])
 
 
@@ -82,6 +83,14 @@ def test_invalid_episodes_and_broken_declarations_can_be_found(page, few):
     expect(page.locator("#detail")).to_have_text("No episode matches the filters.")
     page.select_option("#outcome", "")
     expect(page.locator(".turn").first).to_contain_text("broke perturb outage")
+
+
+def test_a_chat_agent_can_be_picked_out_and_its_messages_read(page, few):
+    page.goto(few)
+    expect(page.get_by_role("tab", name="Agent")).to_have_count(0)
+    page.select_option("#scenario", "agent: chatty")
+    page.get_by_role("tab", name="Agent").click()
+    expect(page.locator(".panel pre")).to_have_text(["Hm.", '[{"id": "a"}]'])
 
 
 def test_a_long_episode_is_all_there_on_demand(page, few):

@@ -1,11 +1,12 @@
 import json
 import re
+import shlex
 
 import pytest
 
 import scenario
 from scenario.cli import main
-from tests.support.scripted import Scripted, call, source, tagged
+from tests.support.scripted import EXAMPLES, ROOT, Scripted, call, source, tagged
 from tests.viewer.samples import HOSTILE, SHOP, eventful, many, played, saved
 
 
@@ -112,6 +113,29 @@ def test_a_bad_file_is_named_and_the_old_page_stays(tmp_path, capsys, content, s
     assert (tmp_path / "run.html").read_text() == "old"
 
 
+def test_a_reward_that_a_browser_could_not_parse_is_refused(tmp_path, capsys):
+    (tmp_path / "run.jsonl").write_text(played().to_json().replace('"reward":0.0', '"reward":NaN'))
+    assert view(tmp_path / "run.jsonl") == 1
+    assert "NaN" in capsys.readouterr().err
+
+
 def test_the_page_is_never_written_over_its_input(tmp_path, capsys):
     assert view(saved(tmp_path / "run.html", [played()])) == 1
     assert "also an input" in capsys.readouterr().err
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    clean = viewed(tmp_path, many(2))
+    file = tmp_path / "run.jsonl"
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert view(file) == 0
+    assert blocks(tmp_path / "run.html") == clean
+
+
+def test_the_manuals_commands_write_a_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    for line in re.search(r"```sh\n(.*?)```", (ROOT / "docs/viewer.md").read_text(), re.DOTALL)[1].splitlines():
+        with pytest.raises(SystemExit, match="0"):
+            main(shlex.split(line, comments=True)[1:])
+    assert [row["reward"] for row in blocks(tmp_path / "episode.html")["rows"]] == [1]

@@ -24,6 +24,7 @@ function score(value) {
   const rounded = Number(value.toFixed(2));
   return rounded !== value && rounded === 1 ? ">0.99" : rounded !== value && rounded === 0 ? "<0.01" : String(rounded);
 }
+const percent = (share) => `${share % 1 ? Math.min(99.9, Math.max(0.1, share * 100)).toFixed(1) : share * 100}%`;
 const grade = (value) => (value === null ? "none" : value >= 1 ? "good" : value > 0 ? "part" : "bad");
 
 // Control and direction characters could hide or reorder what the agent saw, so they are spelled out.

@@ -15,12 +15,13 @@ const ENDINGS = {
 const PURPOSES = { simulate: "observation", track: "state tracking", judge: "judge", user: "user", page: "page" };
 const CONTROLS = {
   enforced:
-    "Under enforced control the model is told only what it needs: no task, answer, dice or hidden value. " +
+    "Under enforced control the model is told only what it needs: not the answer, the dice or a value under hide. " +
     "Each turn's facts go in that turn's message.",
   prompted: "Under prompted control the model has the whole self-contained prompt, and answers every turn itself.",
 };
 
 const tag = (kind, label, title = "") => el(`span.tag.${kind}`, { title }, label);
+const seedLabel = (row) => el("span.quiet", ` seed ${row.seed}`, row.member > 0 && ` · member ${row.member}`);
 const labelled = (label, ...content) => el("section.labelled", el("h3", label), content);
 const usageText = ({ prompt, cached, generated }) =>
   `${whole(prompt)} prompt tokens (${whole(cached)} cached), ${whole(generated)} generated`;
@@ -64,7 +65,11 @@ function turnView(turn) {
     el("span.ordinal", { title: `Clock: ${turn.clock} s` }, turn.number),
     el(
       "header",
-      el("code.call", el("b", turn.tool ?? "malformed action"), turn.tool && ["(", isLong ? "…" : coloured(turn.call), ")"]),
+      el(
+        "code.call",
+        el("b", turn.tool ?? "malformed action"),
+        turn.tool && ["(", isLong ? "…" : coloured(turn.call), ")"],
+      ),
       el(
         "span.tags",
         turn.fired.map((name) => tag("fired", name, "This perturbation fired.")),
@@ -133,8 +138,13 @@ function stateTab(episode) {
   );
 }
 
+function messageView({ role, parts }) {
+  return parts.map(([name, content]) => labelled(name === "content" ? role : `${role}: ${name}`, text(content)));
+}
+
 const TABS = {
   Turns: turnsTab,
+  Agent: (episode) => episode.messages.map(messageView),
   Prompt: promptTab,
   State: stateTab,
   Tools: (episode) => text(kept(episode.tools), { all: true }),
@@ -145,18 +155,18 @@ let openTab = "Turns";
 function episodeView(row) {
   const episode = block(`episode-${row.index}`);
   const panel = el("div.panel", { role: "tabpanel" });
-  const tabs = Object.keys(TABS).map((name) =>
-    el("button", { type: "button", role: "tab", onclick: () => open(name) }, name),
-  );
+  const names = Object.keys(TABS).filter((name) => name !== "Agent" || episode.messages.length);
+  const tabs = names.map((name) => el("button", { type: "button", role: "tab", onclick: () => open(name) }, name));
   function open(name) {
     openTab = name;
     for (const tab of tabs) tab.ariaSelected = String(tab.textContent === name);
     panel.replaceChildren(el("div", TABS[name](episode, row)));
   }
-  open(openTab);
+  open(names.includes(openTab) ? openTab : "Turns");
   const facts = [
     ["domain", episode.domain],
     ["control", row.control],
+    ...(row.agent ? [["agent", row.agent]] : []),
     ["model", episode.model ?? "none"],
     ...(episode.judge && episode.judge !== episode.model ? [["judge", episode.judge]] : []),
     ...episode.params,
@@ -166,7 +176,7 @@ function episodeView(row) {
     "div.episode",
     el(
       "header",
-      el("h2", row.scenario, el("span.quiet", ` seed ${row.seed}`)),
+      el("h2", row.scenario, seedLabel(row)),
       el(
         "span.tags",
         episode.scores.map(([name, value]) => tag(`${grade(value)}.outline`, `${name} ${score(value)}`, String(value))),

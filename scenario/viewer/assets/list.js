@@ -18,8 +18,8 @@ const ORDERS = {
   "Most turns first": (a, b) => b.turns - a.turns,
   "Most tokens first": (a, b) => b.tokens - a.tokens,
 };
-const hasBothControls = new Set(rows.map((row) => row.control)).size > 1;
-const groupsOf = (row) => (hasBothControls ? [row.scenario, `control: ${row.control}`] : [row.scenario]);
+const varying = ["control", "agent"].filter((field) => rows.some((row) => row[field] !== rows[0][field]));
+const groupsOf = (row) => [row.scenario, ...varying.map((field) => `${field}: ${row[field] ?? "none"}`)];
 
 function tally(keysOf) {
   const counts = new Map();
@@ -63,10 +63,10 @@ function rowView(row) {
   return el(
     "a.row",
     { href: `#${row.index + 1}`, id: `row-${row.index}`, ariaCurrent: String(row === selected) },
-    el("span.name", el("b", row.scenario), el("span.quiet", ` seed ${row.seed}`)),
+    el("span.name", el("b", row.scenario), seedLabel(row)),
     tag(grade(row.reward), reward),
     el("span.strip", row.strip.map((kind) => el(`i.${kind}`))),
-    el("span.quiet.size", hasBothControls && `${row.control} · `, counted(row.turns, "turn"), tokens),
+    el("span.quiet.size", varying.includes("control") && `${row.control} · `, counted(row.turns, "turn"), tokens),
   );
 }
 
@@ -75,7 +75,7 @@ function totalsView() {
   const solved = rewards.filter((reward) => reward >= 1).length;
   const totals = [
     ["episodes", whole(shown.length)],
-    ["earned 1", rewards.length ? `${Math.floor((1000 * solved) / rewards.length) / 10}%` : "–"],
+    ["earned 1", rewards.length ? percent(solved / rewards.length) : "–"],
     ["invalid", whole(shown.filter((row) => row.ending === "invalid").length)],
   ];
   return totals.map(([name, value]) => el("div", el("dt", name), el("dd", value)));

@@ -42,7 +42,12 @@ def believable(loaded: scenario.Scenario, request: Request) -> str:
     if tool and tool.returns:
         text = json.dumps(fitting(tool.returns.schema, random.Random(last), [facts or "text"]))
     elif tool and tool.name == "web_search":
-        text = next(iter(_HITS.findall(last)), "[1] https://other.example/\nTitle: Other\nSnippet: Other.\nDate: N/A")
+        count = int(re.findall(r"(\d+) believable hits", last)[0])
+        invented = [
+            f"[{n}] https://other.example/{n}\nTitle: Another site\nSnippet: {FILLER[:160]}\nDate: N/A"
+            for n in range(count)
+        ]
+        text = "\n\n".join([*_HITS.findall(last), *invented])
     elif tool and tool.name == "run_shell_command":
         text = f"Command: run\nDirectory: (root)\nOutput: {text}\nError: (none)\nExit Code: 0"
     return f"<predicted_observation>{text}</predicted_observation>"

@@ -43,11 +43,16 @@ def ask(
     exchanges: list[Exchange],
     about: str,
     schema: JsonSchema | None = None,
+    sent: list[Request] | None = None,
 ) -> Asking[T]:
-    """`guard` raises `Unfit` with a reason. Later tries are held to `schema`, or to the tags, where an engine can."""
-    sent: list[Request] = []
+    """`guard` raises `Unfit` with a reason. Later tries are held to `schema`, or to the tags, where an engine can.
+
+    `sent` has the requests that this one follows from, and gains its own. If the tries run out, all are forgotten:
+    an observation that cannot be tracked would otherwise fail its seed for ever.
+    """
+    sent = [] if sent is None else sent
     attempt = request
-    for _ in range(TRIES):
+    for number in range(1, TRIES + 1):
         try:
             completion, shared = yield attempt
         except ContextOverflow:
@@ -62,7 +67,7 @@ def ask(
             return guard(reading)
         except Unfit as unfit:
             exchanges[-1].rejected = reason = str(unfit)
-            attempt = _again(request, attempt, unfit, len(sent) + 1, schema)
+            attempt = _again(request, attempt, unfit, number + 1, schema)
     yield Forget(sent)
     raise OutOfTries(f"The model gave no usable reply {about} in {TRIES} tries. The last was refused because {reason}.")
 

@@ -117,7 +117,7 @@ def _simulated_well(turn: Turn, text: str) -> bool | None:
     hides = [effect for _, effect in fired if isinstance(effect, Hide)]
     facts = [fact for fact in simulation.facts if all(hide.evident_in(str(fact), turn.call) for hide in hides)]
     try:
-        reply = Guard(turn.tool, turn.call)(Reading("", text, tagged=True))
+        reply = Guard(turn)(Reading("", text, tagged=True))
         check_mentions(reply.text, () if reply.failed else facts, simulation.never)
     except Unfit:
         return False

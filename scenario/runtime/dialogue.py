@@ -17,7 +17,7 @@ from scenario_compiler.prompt.facts import path_text, stated
 from scenario_compiler.prompt.quoting import code, inert, inert_json, one_line, prose, screen
 from scenario_compiler.prompt.sections import Prompt, WholePrompt, joined, standing_hides
 from scenario_compiler.validation import JsonSchema
-from scenario_compiler.values import Value, plain
+from scenario_compiler.values import Value, plain, to_json
 
 if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
@@ -76,6 +76,7 @@ class Dialogue:
         self.is_prompted = episode.settings.control == "prompted"
         self.secrets: Secrets | None = hide.secrets if hide and not self.is_prompted else None
         self.told: Sequence[Change] = ()
+        self.sent: list[Request] = []
         self._hide = hide
 
     def safe(self, text: str) -> str:
@@ -101,7 +102,7 @@ class Dialogue:
 
         def send(current: Past, first: int, earlier: Sequence[Past]) -> Asking[T]:
             request = Request(self._messages(first, earlier, current, lines), affinity=affinity(episode))
-            return ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema)
+            return ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema, self.sent)
 
         if alone:
             return (yield from send(now(episode, tool, args, _latest([*episode.changes, *self.record.changes])), 1, ()))
@@ -116,6 +117,11 @@ class Dialogue:
                 if episode.forgotten == len(episode.dialogue):
                     raise
                 self._forget_half()
+
+    def has_quoted(self, marker: str) -> bool:
+        """Whether the agent or the state has one of our markers, so that an observation may rightly show it."""
+        actions = (record.action or "" for record in (self.record, *self.episode.turns))
+        return any(marker in action for action in actions) or marker in to_json(self.episode.state.values)
 
     def discreet(self, guard: Callable[[Reading], T]) -> Callable[[Reading], T]:
         """The same guard. Its reason goes back to the model, and may quote a hidden value from the reply."""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from scenario.runtime.context import Turn
 from scenario.runtime.replies import HEADING, Reading, json_in, observation_in
-from scenario_compiler.calls import Call, Reply
+from scenario_compiler.calls import Reply
 from scenario_compiler.domains.base import Unfit, unfenced
 from scenario_compiler.effects.base import parsed
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.tools import Tool
 from scenario_compiler.validation import JsonSchema, Validator
 from scenario_compiler.values import Value, preview, to_json
 
@@ -39,10 +39,10 @@ def _states(text: str, fact: Value) -> bool:
     return mentions(text, fact) or (isinstance(fact, str) and not any(map(str.isalnum, fact)) and fact in text)
 
 
-def check_own_voice(text: str, sent: str) -> None:
-    """Refuses an echo of our markers. One that the agent itself sent may rightly come back."""
-    for marker in _OUR_MARKERS.findall(text):
-        if marker not in sent:
+def check_own_voice(text: str, may_show: Callable[[str], bool] = lambda marker: False) -> None:
+    """Refuses an echo of our markers."""
+    for marker in set(_OUR_MARKERS.findall(text)):
+        if not may_show(marker):
             raise Unfit("it held the prompt's own markers or an agent's action, not only the observation")
 
 
@@ -50,14 +50,15 @@ class Guard:
     """The guard for one call."""
 
     def __init__(
-        self, tool: Tool, call: Call, facts: Sequence[Value] = (), never: Sequence[Value] = (), may_fail: bool = True
+        self, turn: Turn, facts: Sequence[Value] = (), never: Sequence[Value] = (), may_fail: bool = True
     ) -> None:
-        self.tool = tool
-        self.call = call
+        self.tool = turn.tool
+        self.call = turn.call
+        self.dialogue = turn.dialogue
         self.facts = facts
         self.never = never
         self.may_fail = may_fail  # False once the tool's body has settled that the call worked.
-        returns = tool.returns
+        returns = turn.tool.returns
         self.type: Validator | None = returns if returns and returns.schema.get("type") != "string" else None
 
     @property
@@ -95,7 +96,7 @@ class Guard:
         call = self.call
         is_hit_list = call.tool == "web_search" and self.tool.extends_builtin and parse_hits(unfenced(reading.text))
         text = reading.text if is_hit_list else observation_in(reading)
-        check_own_voice(text, to_json(call.args))
+        check_own_voice(text, self.dialogue.has_quoted)
         value = parsed(unfenced(text))
         self._check_not_action(value)
         if value is not None and not call.domain.has_screen:

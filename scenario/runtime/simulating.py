@@ -46,7 +46,7 @@ def simulate(
     dialogue = turn.dialogue
     facts = [fact for fact in simulation.facts if not dialogue.shows_secret(fact)]
     never = [value for value in simulation.never if not dialogue.shows_secret(value)]
-    guard = Guard(turn.tool, turn.call, facts, never, may_fail)
+    guard = Guard(turn, facts, never, may_fail)
     told = [*requirements(dialogue.safe(simulation.how), facts, never), *lines, *instructions(turn)]
     try:
         asking = dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), guard.schema, alone)

@@ -68,6 +68,7 @@ def track(turn: Turn, reply: Reply) -> Asking[None]:
         turn.dialogue.discreet(lambda reading: _apply(turn, mask.off(_changes_in(reading)), held)),
         turn.record.exchanges,
         "for the tracked state",
+        sent=turn.dialogue.sent,
     )
 
 

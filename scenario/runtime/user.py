@@ -29,7 +29,7 @@ def say(turn: Turn) -> Asking[Reply | None]:
 
     def guard(reading: Reading) -> Reply:
         text = observation_in(reading).strip()
-        check_own_voice(text, message)
+        check_own_voice(text, turn.dialogue.has_quoted)
         return Reply(text, source="model")
 
     while True:
@@ -40,7 +40,7 @@ def say(turn: Turn) -> Asking[Reply | None]:
             past += [{"role": "user", "content": inert(said)}, {"role": "assistant", "content": inert(reply)}]
         try:
             request = Request([system, *past, last], "user", affinity=affinity(episode))
-            return (yield from ask(request, guard, turn.record.exchanges, "as the user"))
+            return (yield from ask(request, guard, turn.record.exchanges, "as the user", sent=turn.dialogue.sent))
         except ContextOverflow:
             if not past:
                 raise

@@ -159,7 +159,7 @@ def _declared_page(turn: Turn, world: World, page: Page) -> Asking[Reply]:
 
     def guard(reading: Reading) -> Reply:
         text = observation_in(reading).strip()
-        check_own_voice(text, "")
+        check_own_voice(text)
         check_mentions(text, simulation.facts, simulation.never)
         return Reply(_served(page, text), source="model")
 

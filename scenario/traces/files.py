@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from scenario.traces.records import FORMAT, VERSION, Trace
+from scenario_compiler.data.json_text import parse_float
 from scenario_compiler.errors import ScenarioError
 
 
 def parse_trace(line: bytes | str, place: str) -> Trace:
     try:
-        record = json.loads(line)
+        record = json.loads(line, parse_float=parse_float, parse_constant=parse_float)
     except (ValueError, RecursionError) as error:
-        raise ScenarioError(
-            f"{place}: this line is not JSON ({error}). A killed run can leave its last line torn."
-        ) from None
+        hint = "A trace file has one record a line, and a killed run can leave its last line torn."
+        raise ScenarioError(f"{place}: this line is not JSON ({error}). {hint}") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise ScenarioError(f'{place}: this is not a trace: it lacks "format": "{FORMAT}".')
     if isinstance(record.get("version"), int) and record["version"] > VERSION:

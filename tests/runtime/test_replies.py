@@ -138,3 +138,10 @@ def test_hits_that_drift_from_the_format_are_put_right():
     model = Scripted("[1] https://a.example/\n**Title:** A\nSnippet: One.\n\n[7] https://b.example/\nTitle: B")
     step = started("", model, domain="search").step(call("web_search", query="x"))
     assert step.observation.count("\nDate: N/A") == 2 and "\n\n[2] https://b.example/\nTitle: B\n" in step.observation
+
+
+def test_a_marker_that_the_agent_or_the_state_holds_may_come_back():
+    model = Scripted(tagged("Saved."), tagged("**Action:** none"), tagged("### Turn 7"))
+    env = started('hidden { diary: "### Turn 7" }\ntool t(text: str = "")', model)
+    steps = [env.step(call("t", text=text)) for text in ("**Action:** none", "", "")]
+    assert [step.observation for step in steps] == ["Saved.", "**Action:** none", "### Turn 7"]

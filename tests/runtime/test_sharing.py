@@ -227,3 +227,12 @@ def test_a_scenario_that_has_been_played_pickles_and_needs_no_file(tmp_path):
     data = pickle.dumps(scn)
     path.unlink()
     assert solve(pickle.loads(data), 3).trace == solve(scn, 3).trace
+
+
+def test_an_observation_that_could_not_be_tracked_is_not_kept():
+    model = Scripted(tagged("It is -1."), *['{"n": -1}'] * 3, tagged("It is 1."), '{"n": 1}')
+    env = scenario.loads(source("hidden { n: 0 }\ntrack n\ninvariant n >= 0\ntool t(x: str)")).env(model)
+    env.reset(0)
+    with pytest.raises(scenario.SimulationError, match="tracked state"):
+        env.step(ASK)
+    assert (env.step(ASK).observation, env.state) == ("It is 1.", {"n": 1})

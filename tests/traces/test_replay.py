@@ -111,6 +111,7 @@ def test_files_as_people_save_them_are_read(tmp_path):
     ("damage", "said"),
     [
         (lambda line: line[:-9], "torn"),
+        (lambda line: line.replace('"reward":0.75', '"reward":NaN'), "NaN is not a finite number"),
         (lambda line: "[1]", "not a trace"),
         (lambda line: line.replace('"version":1', '"version":2'), "upgrade"),
         (lambda line: line.replace('"number":1', '"number":"one"'), "turns.0.number"),

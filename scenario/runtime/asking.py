@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.messages import Completion, Request
 from scenario.runtime.episode import Exchange
-from scenario.runtime.replies import TAGGED, Reading, Unreadable, read_reply
+from scenario.runtime.grammars import TAGGED, TAGS_ONLY, Grammar
+from scenario.runtime.replies import Reading, Unreadable, read_reply
 from scenario_compiler.domains import Unfit
 from scenario_compiler.prompt.quoting import one_line
-from scenario_compiler.validation import JsonSchema
 
 T = TypeVar("T")
 TRIES = 3
@@ -42,10 +42,10 @@ def ask(
     guard: Callable[[Reading], T],
     exchanges: list[Exchange],
     about: str,
-    schema: JsonSchema | None = None,
+    grammar: Grammar = TAGS_ONLY,
     sent: list[Request] | None = None,
 ) -> Asking[T]:
-    """`guard` raises `Unfit` with a reason. Later tries are held to `schema`, or to the tags, where an engine can.
+    """`guard` raises `Unfit` with a reason. Later tries are held to `grammar`, or to the tags, where an engine can.
 
     `sent` has the requests that this one follows from, and gains its own. If the tries run out, all are forgotten:
     an observation that cannot be tracked would otherwise fail its seed for ever.
@@ -67,20 +67,21 @@ def ask(
             return guard(reading)
         except Unfit as unfit:
             exchanges[-1].rejected = reason = str(unfit)
-            attempt = _again(request, attempt, unfit, number + 1, schema)
+            attempt = _again(request, attempt, unfit, number + 1, grammar)
     yield Forget(sent)
     raise OutOfTries(f"The model gave no usable reply {about} in {TRIES} tries. The last was refused because {reason}.")
 
 
-def _again(request: Request, last: Request, unfit: Unfit, number: int, schema: JsonSchema | None) -> Request:
+def _again(request: Request, last: Request, unfit: Unfit, number: int, grammar: Grammar) -> Request:
     """The rejected reply is left out, since a model repeats what it sees."""
     *earlier, message = request.messages
     # Only the reason for an unreadable reply is all our own words. Any other may quote the model or the agent.
     reason = str(unfit) if isinstance(unfit, Unreadable) else one_line(str(unfit))
     note = f"This is try {number}. Your last reply was refused because {reason}."
-    if schema is not None:
+    if grammar.schema is not None:
         note += " This time write the JSON alone, with no tags."
     messages = [*earlier, {**message, "content": f"{message['content']}\n\n{note}"}]
-    schema = schema or request.schema
-    needs_tags = schema is None and (isinstance(unfit, Unreadable) or last.regex is not None)
-    return replace(request, messages=messages, schema=schema, regex=TAGGED if needs_tags else None)
+    if schema := grammar.schema or request.schema:
+        return replace(request, messages=messages, schema=schema)
+    tags = TAGGED if isinstance(unfit, Unreadable) or last.regex is not None else None
+    return replace(request, messages=messages, regex=(number == TRIES and grammar.last_resort) or tags)

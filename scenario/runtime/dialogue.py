@@ -9,6 +9,7 @@ from scenario.errors import ContextOverflow
 from scenario.models.messages import Message, Request
 from scenario.runtime.asking import Asking, ask
 from scenario.runtime.episode import Episode, TurnRecord
+from scenario.runtime.grammars import TAGS_ONLY, Grammar
 from scenario.runtime.replies import HEADING, Reading
 from scenario_compiler.domains import Unfit
 from scenario_compiler.effects import Hide
@@ -16,7 +17,6 @@ from scenario_compiler.evaluator.state import Change
 from scenario_compiler.prompt.facts import path_text, stated
 from scenario_compiler.prompt.quoting import code, inert, inert_json, one_line, prose, screen
 from scenario_compiler.prompt.sections import Prompt, WholePrompt, joined, standing_hides
-from scenario_compiler.validation import JsonSchema
 from scenario_compiler.values import Value, plain, to_json
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Dialogue:
         args: dict[str, Value],
         lines: list[str],
         guard: Callable[[Reading], T],
-        schema: JsonSchema | None = None,
+        grammar: Grammar = TAGS_ONLY,
         alone: bool = False,
     ) -> Asking[T]:
         """Asks for the observation of a call. `lines` are this turn's instructions, which no later turn sees.
@@ -102,7 +102,7 @@ class Dialogue:
 
         def send(current: Past, first: int, earlier: Sequence[Past]) -> Asking[T]:
             request = Request(self._messages(first, earlier, current, lines), affinity=affinity(episode))
-            return ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", schema, self.sent)
+            return ask(request, self.discreet(guard), self.record.exchanges, f"for `{tool}`", grammar, self.sent)
 
         if alone:
             return (yield from send(now(episode, tool, args, _latest([*episode.changes, *self.record.changes])), 1, ()))

@@ -13,7 +13,6 @@ from scenario_compiler.values import Value, to_json
 
 OPEN, CLOSE = "<predicted_observation>", "</predicted_observation>"
 HEADING = "**Environment Observation:**"
-TAGGED = rf"{OPEN}[\s\S]+{CLOSE}"
 _ABOUT_THE_TAGS = re.compile(r"[\s`]*(?:and|\.\.\.|…)[\s`]*")  # As in "I will write it between … and …".
 
 

@@ -8,6 +8,7 @@ from scenario.errors import NeedsModel
 from scenario.runtime.asking import Asking, OutOfTries
 from scenario.runtime.context import Turn
 from scenario.runtime.dialogue import requirements
+from scenario.runtime.grammars import Grammar, stating
 from scenario.runtime.guards import Guard
 from scenario_compiler.calls import Reply
 from scenario_compiler.effects import Instruct
@@ -48,8 +49,10 @@ def simulate(
     never = [value for value in simulation.never if not dialogue.shows_secret(value)]
     guard = Guard(turn, facts, never, may_fail)
     told = [*requirements(dialogue.safe(simulation.how), facts, never), *lines, *instructions(turn)]
+    # The author's fallback is better than a reply that was steered to its facts.
+    grammar = Grammar(guard.schema, None if fallback or guard.type else stating(facts))
     try:
-        asking = dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), guard.schema, alone)
+        asking = dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), grammar, alone)
         return (yield from asking)
     except OutOfTries:
         if fallback is None:

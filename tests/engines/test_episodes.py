@@ -1,9 +1,13 @@
 """Whole episodes on each real engine. A small model fails most guards, and the declarations must hold all the same."""
 
 import asyncio
+import re
 from collections import Counter
 
 import scenario
+from scenario.models import Request
+from scenario.runtime.grammars import TAGGED, stating
+from scenario.runtime.replies import OPEN
 from scenario_compiler.text.mentions import mentions
 from tests.support.scripted import EXAMPLES, call, solve, source
 
@@ -18,6 +22,13 @@ def test_mars_colony_is_solved_and_no_preview_gives_the_answer(model):
     assert not any(mentions(turn.observation, mars.compile(7).answer) for turn in searches)
     assert 0 < trace.usage.cached < trace.usage.prompt
     assert scenario.replay(trace).difference is None
+
+
+def test_the_engine_takes_the_grammars_of_later_tries(model):
+    for pattern in (TAGGED, stating(["A-1.5 (é)"])):
+        reply = asyncio.run(model.complete(Request([{"role": "user", "content": "Say hi."}], regex=pattern, seed=1)))
+        assert reply.text.startswith(OPEN)
+        assert reply.cut_off or re.fullmatch(pattern, reply.text)
 
 
 def test_a_typed_tool_gets_a_reply_of_its_type_from_the_model(model):

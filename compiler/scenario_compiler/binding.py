@@ -46,6 +46,7 @@ class Binding:
         self.initial: dict[str, Value] = {}
         self.params: dict[str, Value] = {}
         self.draws: list[Draw] = []
+        self.rendered: dict[type, tuple[str, str]] = {}  # The shared sections of each kind of prompt.
         self._frame = Frame(0, self.host, self.values, self.initial, {})
         self._check_names(given)
         self._plan(given)

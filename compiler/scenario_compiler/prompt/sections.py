@@ -68,7 +68,7 @@ class Prompt:
         return self.secrets.remove_from_value(value) if self.secrets else value
 
     def _head(self) -> dict[str, str]:
-        tools = render("prompt/tools", tools=list(map(self._tool, self._tools())))
+        role, tools = self._shared()
         examples = list(self._examples())
         shown = render("prompt/demonstrations", examples=examples) if examples else ""
         if self.base_prompt is not None:
@@ -80,10 +80,18 @@ class Prompt:
                 ).strip()
             }
         return {
-            "role": render(f"{self.program.domain.name}/role"),
+            "role": role,
             "actions": tools and f"# Input Definitions & Action Space\n\n{tools}",
             "examples": shown and f"# Few-shot Examples\n\n{shown}",
         }
+
+    def _shared(self) -> tuple[str, str]:
+        """The role and the tools, which no seed changes."""
+        rendered = self.instance.binding.rendered
+        if type(self) not in rendered:
+            tools = render("prompt/tools", tools=list(map(self._tool, self._tools())))
+            rendered[type(self)] = render(f"{self.program.domain.name}/role"), tools
+        return rendered[type(self)]
 
     def _tools(self) -> list[Tool]:
         """The user is played apart, so the model never meets `say`."""

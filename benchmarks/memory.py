@@ -15,7 +15,8 @@ def megabytes() -> str:
 
 def searched(loaded: scenario.Scenario, world: int, episode: int) -> scenario.Env:
     env = loaded.env()
-    env.step({"name": "web_search", "arguments": {"queries": [env.reset(world + 1000 * episode).task]}})
+    names = [word for word in env.reset(world + 1000 * episode).task.split()[1:] if word[0].isupper()]
+    assert not env.step({"name": "web_search", "arguments": {"queries": [" ".join(names[:2])]}}).failed
     return env
 
 

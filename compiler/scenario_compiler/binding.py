@@ -7,7 +7,6 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from scenario_compiler.builtins.registry import ACCEPTORS
 from scenario_compiler.checks.report import listed
 from scenario_compiler.data.json_text import parse_json
 from scenario_compiler.diagnostics import Diagnostic, did_you_mean
@@ -114,13 +113,13 @@ class Binding:
         value = default
         if name in given:
             try:
-                value = validator.coerce(parse_json(json.dumps(given[name], default=_portable)))
+                value = validator.coerce(parse_json(given_as_json(given[name])))
             except (TypeError, ValueError, RecursionError) as error:
                 raise self._refuse(node, f"the value given for `{name}` is not plain data: {error}") from None
         if complaint := validator.complaint(plain(value)):
             what = "the value given for" if name in given else "the default of"
             raise self._refuse(node, f"{what} `{name}` does not fit its type: {complaint}")
-        if isinstance(default, Date) and (value := ACCEPTORS["Date"].convert(self._frame, value)) is None:
+        if isinstance(default, Date) and (value := Date.read(value)) is None:
             raise self._refuse(node, f"`{name}` needs a date such as {default}, not {preview(given[name])}")
         if type(value) is int and validator.schema.get("type") == "number" and abs(value) < 2**53:
             value = float(value)
@@ -176,6 +175,10 @@ def _data(code: Code) -> Code:
 
 def _schema_of(default: Value) -> JsonSchema:
     return {} if default is None else {"type": json_type(default)}
+
+
+def given_as_json(given: object) -> str:
+    return json.dumps(given, default=_portable)
 
 
 def _portable(value: object) -> Value:

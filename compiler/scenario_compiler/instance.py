@@ -17,6 +17,7 @@ from scenario_compiler.syntax import nodes
 from scenario_compiler.triggers import Schedule
 from scenario_compiler.values import FrozenRecord, Value, preview, to_text
 from scenario_compiler.worlds.model import World
+from scenario_compiler.worlds.urls import canonical
 
 
 class Instance:
@@ -134,9 +135,11 @@ class Instance:
     def _merged(self) -> World:
         lore = "\n\n".join(world.lore for world in self.worlds if world.lore)
         merged = World("", 0, lore, all(world.narrate for world in self.worlds), {}, {})
+        taken: set[str] = set()
         for world, symbol in zip(self.worlds, self.binding.worlds, strict=True):
-            if shared := merged.pages.keys() & world.pages.keys():
+            if shared := [url for url in world.pages if canonical(url) in taken]:
                 raise EvaluationError(symbol.name.span, f"this world and another both have a page at {min(shared)}")
+            taken.update(map(canonical, world.pages))
             merged.kinds |= world.kinds
             merged.pages |= world.pages
         return merged

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from scenario_compiler.binding import Binding
+from scenario_compiler.binding import Binding, given_as_json
 from scenario_compiler.caches import Recent
 from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.checks.run import analyse
@@ -82,8 +82,13 @@ class Program:
         return CompileError([Diagnostic(whole_file(self.source.name), message, hint)])
 
     def bind(self, params: Mapping[str, Value] | None = None) -> Binding:
-        key = repr(sorted(params.items(), key=lambda item: str(item[0]))) if params else ""
-        return self._bindings.get(key, lambda: Binding(self, params or {}))
+        given = params or {}
+        try:
+            # Not by `repr`, which rounds an array's numbers and leaves out the middle of a long one.
+            key = given_as_json(sorted(given.items())) if given else ""
+        except (TypeError, ValueError, RecursionError):
+            return Binding(self, given)  # It says which parameter is at fault.
+        return self._bindings.get(key, lambda: Binding(self, given))
 
     @cached_property
     def parameter_names(self) -> list[str]:

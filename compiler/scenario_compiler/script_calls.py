@@ -20,7 +20,12 @@ def written_call(call: nodes.Call, instance: Instance, frame: Frame) -> tuple[st
     try:
         args = {key: program.compiler.expression(value)(frame) for key, value in written.items()}
         for spread in call.spreads:
-            args |= spread_record(frame, program.compiler.expression(spread)(frame))
+            more = spread_record(frame, program.compiler.expression(spread)(frame))
+            if twice := args.keys() & more.keys():
+                raise Fault(
+                    f"the argument `{min(twice)}` is given twice", "merge them first: `**{**record, key: value}`"
+                )
+            args |= more
         return name.id, plain(frame.weigh(args))
     except Fault as fault:
         raise placed(fault, call.span) from None

@@ -27,6 +27,7 @@ class Tool:
         source = spec.source
         self.name = spec.name
         self.builtin = spec.builtin
+        self.extends_builtin = spec.extends_builtin
         self.paginated = spec.paginated
         self.key = key_of("tool", spec.name)
         self.replaces: Tool | None = Tool(spec.replaces, compiler, evaluate) if spec.replaces else None
@@ -43,16 +44,14 @@ class Tool:
         self.arguments = Validator(self.own_parameters, fill_nulls=self.node is not None)
         properties = self.own_parameters.get("properties", {})
         self.defaults = {name: s.get("default") if isinstance(s, dict) else None for name, s in properties.items()}
+        if self.node:  # A record in a default gains its nullable fields, as one that the agent sends does.
+            self.defaults = self.arguments.coerce(self.defaults)
 
     @cached_property
     def parameters(self) -> JsonSchema:
         """As the agent sees them."""
         own = self.own_parameters
         return {**own, "properties": {**own.get("properties", {}), "cursor": _CURSOR}} if self.paginated else own
-
-    @property
-    def extends_builtin(self) -> bool:
-        return self.builtin or (self.replaces is not None and self.replaces.builtin)
 
     @cached_property
     def body(self) -> Code | None:

@@ -48,6 +48,10 @@ class ToolSpec:
         return list(self.source.parameters.get("required", []))
 
     @property
+    def extends_builtin(self) -> bool:
+        return self.builtin or (self.replaces is not None and self.replaces.builtin)
+
+    @property
     def is_open(self) -> bool:
         return isinstance(self.source, ImportedTool) and not self.own_names
 

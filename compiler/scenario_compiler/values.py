@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from scenario_compiler import limits
@@ -21,6 +21,14 @@ class Date(str):
     @classmethod
     def of(cls, day: datetime.date) -> Date:
         return cls(day.isoformat())
+
+    @classmethod
+    def read(cls, value: Value) -> Date | None:
+        """The date that a value is the ISO 8601 text of, if any."""
+        try:
+            return cls.of(datetime.date.fromisoformat(value)) if isinstance(value, str) else None
+        except ValueError:
+            return None
 
     @property
     def calendar(self) -> datetime.date:
@@ -78,6 +86,10 @@ class Entity:
     def name(self) -> str:
         return str(self.field("name"))
 
+    def record(self) -> dict[str, Value]:
+        """Its fields that are not scaffolding."""
+        return {name: self.field(name) for name in self.kind.shown_fields}
+
     def __str__(self) -> str:
         return self.name
 
@@ -128,6 +140,15 @@ def plain(value: Value) -> Value:
     if isinstance(value, Opaque):
         raise Fault(f"{value.noun} is not data, so it cannot be shown or stored")
     return value
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """All that `value` holds, at any depth, that is neither a list nor a record."""
+    if isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 def measure(value: Value, constants: bool = True) -> int:

@@ -27,7 +27,7 @@ _VARARGS, _VARKEYWORDS = 0x04, 0x08
 
 def as_record(frame: Frame, value: Value) -> Record | None:
     if isinstance(value, Entity):
-        return {name: value.field(name) for name in value.kind.shown_fields}
+        return value.record()
     return value if isinstance(value, dict) else None
 
 
@@ -45,13 +45,6 @@ def _as_text(frame: Frame, value: Value) -> str | None:
 def _as_names(frame: Frame, value: Value) -> Names | None:
     names = value if isinstance(value, list) else [value]
     return list(names) if all(isinstance(name, str) for name in names) else None
-
-
-def _as_date(frame: Frame, value: Value) -> Date | None:
-    try:
-        return Date.of(Date(value).calendar) if isinstance(value, str) else None
-    except ValueError:
-        return None
 
 
 def _instance(*classes: type) -> Callable[[Frame, Value], Value]:
@@ -74,7 +67,7 @@ ACCEPTORS: dict[str, Acceptor] = {
     "Stream": Acceptor("a list", _as_items),
     "Names": Acceptor("a name or a list of names", _as_names),
     "Record": Acceptor("a record", as_record),
-    "Date": Acceptor('a date such as "2041-03-09"', _as_date),
+    "Date": Acceptor('a date such as "2041-03-09"', lambda frame, value: Date.read(value)),
     "Entity": Acceptor("an entity", _instance(Entity)),
     "Kind": Acceptor("a kind of entity", _instance(Kind)),
     "World": Acceptor("a world", _instance(World)),

@@ -138,7 +138,7 @@ def check_tool_arguments(call: nodes.Call, inference: Inference) -> None:
         entry.name.id: entry.value for entry in call.keywords
     }
     values = {key: value for key, node in given.items() if (value := literal(node, analysis)) is not UNKNOWN}
-    is_builtin = tool.builtin or (tool.replaces is not None and tool.replaces.builtin)
+    is_builtin = tool.extends_builtin
     if is_builtin:
         values = analysis.domain.repair(tool.name, values) if len(values) == len(given) else {}
     for key, node in given.items():

@@ -32,8 +32,15 @@ _TAKES = {
     "Kind": kinds("list"),
     "World": kinds("world"),
 }
-_GIVES = {"str": t.TEXT, "int": t.INT, "Number": t.NUMBER, "bool": t.BOOL, "Items": t.LIST, "Record": t.RECORD}
-_GIVES["Date"] = t.DATE
+_GIVES = {
+    "str": t.TEXT,
+    "int": t.INT,
+    "Number": t.NUMBER,
+    "bool": t.BOOL,
+    "Items": t.LIST,
+    "Record": t.RECORD,
+    "Date": t.DATE,
+}
 _OPAQUE = {"fail": "failure", "simulate": "outcome", "default": "outcome", "end": "outcome"}
 _SHARES = {("chance", "probability"), ("partial", "keep")}
 
@@ -77,7 +84,7 @@ def _check_argument(builtin: Builtin, name: str, node: nodes.Expr, inference: In
     if "null" in found.kinds and builtin.annotations[name].endswith(" | None"):
         return
     shown = found.noun if found.cannot_be(wanted) else None
-    if annotation == "Date" and (text := text_of(node)) is not None and not _is_date(text):
+    if annotation == "Date" and (text := text_of(node)) is not None and not Date.read(text):
         shown = preview(text, 40)
     if shown:
         hint = (
@@ -92,13 +99,6 @@ def _check_argument(builtin: Builtin, name: str, node: nodes.Expr, inference: In
             report.error(node.span, f"`{builtin.name}` needs a number from 0 to 1 for `{name}`, not {preview(value)}")
     elif name == "pattern":
         _check_pattern(written_as(node, inference.analysis), inference)
-
-
-def _is_date(text: str) -> bool:
-    try:
-        return bool(Date(text).calendar)
-    except ValueError:
-        return False
 
 
 def _check_pattern(node: nodes.Expr, inference: Inference) -> None:

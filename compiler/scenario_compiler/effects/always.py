@@ -9,7 +9,7 @@ from scenario_compiler.builtins.registry import Data, Number, builtin
 from scenario_compiler.calls import Call, Reply
 from scenario_compiler.effects.base import Effect
 from scenario_compiler.errors import Fault
-from scenario_compiler.values import Value, freeze, plain, to_text
+from scenario_compiler.values import freeze, leaves, plain, to_text
 
 if TYPE_CHECKING:
     from scenario_compiler.evaluator.frame import Frame
@@ -33,12 +33,6 @@ class Delay(Effect):
         call.delay += self.seconds
 
 
-def _leaves(value: Value) -> list[Value]:
-    if not isinstance(value, (list, dict)):
-        return [value]
-    return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(item)]
-
-
 def _about(call: Call) -> str:
     """A call that names a row is about that row. Search hits each name their own."""
     return "" if call.tool == "web_search" else to_text(call.args)
@@ -60,7 +54,7 @@ class Hide(Effect):
         """One `hide` that does the work of several, so that removing one value cannot spell another."""
         if len(hides) < 2:
             return hides[0] if hides else None
-        return Hide(None, [_leaves(hide.value) if isinstance(hide.value, dict) else hide.value for hide in hides])
+        return Hide(None, [list(leaves(hide.value)) if isinstance(hide.value, dict) else hide.value for hide in hides])
 
     def sentence(self) -> str:
         is_table = isinstance(self.value, list) and any(isinstance(row, dict) for row in self.value)

@@ -183,9 +183,11 @@ def inclusive_range(frame: Frame, low: Value, high: Value) -> list[int]:
 
 
 def record_key(key: Value) -> str:
-    """Records are JSON, so their keys are text: `r[1]` and `r["1"]` are one field."""
+    """Records are JSON, so their keys are text: `r[1]`, `r[1.0]` and `r["1"]` are one field."""
     if type(key) is str:
         return key
+    if type(key) is float and key.is_integer():
+        return str(int(key))
     if isinstance(key, (str, int, float, Entity)):
         return to_text(key)
     raise Fault(f"a record's key must be text or a number, not {describe(key)}")

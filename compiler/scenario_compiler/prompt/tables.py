@@ -42,10 +42,14 @@ def _entities_in(value: Value, depth: int = 3) -> Iterator[Entity]:
             yield from _entities_in(item, depth - 1)
 
 
-def _evidence(instance: Instance) -> list[Entity]:
+def evidence_of(instance: Instance) -> list[Entity]:
+    """The entities that an episode's question rests on, or failing that those that it drew."""
     drawn = [instance.values[draw.name] for draw in instance.binding.draws if draw.kind in ("let", "task")]
     asked = [value["evidence"] for value in drawn if isinstance(value, dict) and "evidence" in value]
     return list(dict.fromkeys(entity for value in asked or drawn for entity in _entities_in(value)))
+
+
+_evidence = evidence_of  # The name by which `scenario.exporting.worlds` imports it.
 
 
 def _by_need(world: World, evidence: list[Entity], pages: list[Page]) -> Iterator[Entity | Page]:
@@ -61,7 +65,7 @@ def _by_need(world: World, evidence: list[Entity], pages: list[Page]) -> Iterato
 
 def world_tables(instance: Instance, world: World, budget: int) -> tuple[list[Table], dict[str, int]]:
     """The tables, and how many rows of each were left out. The evidence stays whatever the budget."""
-    evidence = _evidence(instance)
+    evidence = evidence_of(instance)
     pages = [page for page in world.pages.values() if page.subject is None or page.subject.url != page.url]
     groups: dict[str, tuple[list[str], list[Value]]] = {
         name: ([*kind.shown_fields, "url"], kind) for name, kind in world.kinds.items()

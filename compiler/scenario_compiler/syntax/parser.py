@@ -14,6 +14,7 @@ from scenario_compiler.syntax.grammar import grammar
 from scenario_compiler.syntax.lexer import scan
 from scenario_compiler.syntax.machine import Machine, Unexpected
 from scenario_compiler.syntax.slips import explain
+from scenario_compiler.syntax.strings import HOLE_HINT, unclosed_hole
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 
 _MOST_ERRORS = 101  # One more than is shown.
@@ -24,7 +25,7 @@ _JOINS_RECORD = re.compile(r"(?:for|if)\b(?![ \t]*:)")
 _YAML_ITEM = re.compile(r"-[ \t]|\w+[ \t]*:")
 _DANGLING = frozenset(["=", "+=", "-=", ":", "+", "-", "*", "/", "|", "->", "==", "!=", "and", "or", "if", "else"])
 _BEGINS_ITEM = frozenset(["{", "(", ",", ";", "\n"])
-_NAMES_SOMETHING = re.compile(r"[ \t]*(?::|[-+*/]?=(?!=))")
+_NAMES_SOMETHING = re.compile(r"[ \t]*(?::|[-+*/]?=(?!=))|\.[^\W\d]")
 
 
 class Parsed(NamedTuple):
@@ -132,11 +133,10 @@ class _Parser:
             raise
         except SyntaxFault as fault:
             found = fault.diagnostic
-            hint = "in an f-string, `{` begins an expression; write `{{` and `}}` for braces that are text"
             # Past the end of the line, what was read as code is the rest of the file.
             if "never closed" in found.message or self.source.text.find("\n", brace, found.span.start) >= 0:
-                raise SyntaxFault(span, "this `{` in an f-string is never closed", hint) from None
-            raise SyntaxFault(found.span, found.message.replace("the end of the line", "`}`"), hint) from None
+                raise unclosed_hole(span) from None
+            raise SyntaxFault(found.span, found.message.replace("the end of the line", "`}`"), HOLE_HINT) from None
         raise AssertionError("a scan has no end")
 
     def _deeper(self, span: Span) -> int:

@@ -17,6 +17,7 @@ HoleParser: TypeAlias = Callable[[int], tuple[nodes.Expr, int]]
 
 Parts: TypeAlias = list[str | nodes.Hole]
 
+HOLE_HINT = "in an f-string, `{` begins an expression; write `{{` and `}}` for braces that are text"
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|N\{[^}]{0,100}\}|.)", re.DOTALL)
 _ESCAPES = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
 _CONVERSION = re.compile(r"!([rs])(?=[:}])")
@@ -69,6 +70,10 @@ def read_string(source: Source, start: int, opening: int, parse_hole: HoleParser
     return Token("STRING", parts[0], span)
 
 
+def unclosed_hole(brace: Span) -> SyntaxFault:
+    return SyntaxFault(brace, "this `{` in an f-string is never closed", HOLE_HINT)
+
+
 def _read_hole(source: Source, start: int, parse_hole: HoleParser, in_spec: bool) -> nodes.Hole:
     text = source.text
     value, position = parse_hole(start)
@@ -79,8 +84,7 @@ def _read_hole(source: Source, start: int, parse_hole: HoleParser, in_spec: bool
         spec = _read_spec(source, position + 1, parse_hole)
         position = spec.span.end
     if not text.startswith("}", position):
-        hint = "in an f-string, `{` begins an expression; write `{{` and `}}` for braces that are text"
-        raise SyntaxFault(Span(source, start, start + 1), "this `{` in an f-string is never closed", hint)
+        raise unclosed_hole(Span(source, start, start + 1))
     return nodes.Hole(Span(source, start, position + 1), value, conversion, spec)
 
 

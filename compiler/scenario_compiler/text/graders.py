@@ -62,9 +62,7 @@ def _answer_rows(answer: Value, key: str) -> list[_Row]:
     if not isinstance(answer, list):
         raise Fault(f"table_f1 needs a list of records as its answer, not {describe(answer)}")
     measure(answer)
-    rows = [
-        {name: row.field(name) for name in row.kind.shown_fields} if isinstance(row, Entity) else row for row in answer
-    ]
+    rows = [row.record() if isinstance(row, Entity) else row for row in answer]
     for row in rows:
         if not isinstance(row, dict):
             raise Fault(f"table_f1 needs a list of records as its answer, but it holds {describe(row)}", "use f1")

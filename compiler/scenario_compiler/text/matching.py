@@ -12,18 +12,43 @@ from scenario_compiler.text import dates, numbers
 from scenario_compiler.text.folding import TOKEN, Span, fold, squash
 from scenario_compiler.text.mentions import Day, Number, Phrase, View, needle
 from scenario_compiler.text.replies import json_collection
-from scenario_compiler.values import Value, to_text
+from scenario_compiler.values import Entity, Value, to_text
 
 _BLANKS = {"", "null", "none", "n/a", "na", "unknown"}
 _BOOLS = {True: ("true", "yes", "是"), False: ("false", "no", "否")}
 # Marks that change a meaning, where others only decorate: `<10`, `10+`, `C#`, `A-`, `-5 kg`.
-_MEANINGFUL = re.compile(r"[<>≤≥±+]|(?<=[a-z])#|(?<=[a-z0-9])-(?=\W*+$)|(?<![\w-])-(?=[0-9])")
+_MEANINGFUL = re.compile(r"[<>≤≥±+]|!=|(?<=[a-z])#|(?<=[a-z0-9])-(?=\W*+$)|(?<![\w-])-(?=[0-9])")
+_UNIT = re.compile("[$€£¥₹%]")
+# After a year, a slash parts a season such as `2024/25`.
+_OPERATOR = re.compile(r"(?<=[0-9])(?<![0-9]{4}) ?([/*^×÷]) ?(?=[0-9])")
+_PLAIN_OPERATORS = str.maketrans("×÷", "*/")
+_ARTICLE = re.compile(r"([\W_]{0,8}+)(the|an?) ++", re.IGNORECASE)
 _BULLET = re.compile(r"^[ \t]*+(?:[-*+•]|[0-9]{1,4}[.)])[ \t]++(?=\S)", re.MULTILINE)
 _SEPARATOR = re.compile(r"[;、，；|\t]|(?<![0-9]),|,(?![0-9]{3}(?![0-9]))|(?<= )(?:and|&)(?= )|(?<=[^ -~])[和及与]")
 
 
 def same(text: str, value: Value) -> bool:
-    """Whether `text` spells `value`. The order of a list does not matter."""
+    """Whether `text` spells `value`. The order of a list does not matter, nor does an article before words."""
+    return _same_as_written(text, value) or _same_after_article(text, value)
+
+
+def _without_article(text: str) -> tuple[str, str]:
+    """The article that `text` begins with, if any, and the text without it."""
+    found = _ARTICLE.match(text)
+    return (found[2].lower(), found[1] + text[found.end() :]) if found else ("", text)
+
+
+def _same_after_article(text: str, value: Value) -> bool:
+    article, rest = _without_article(text.strip())
+    wanted = needle(value) if article and isinstance(value, (str, Entity)) else None
+    if not isinstance(wanted, Phrase):
+        return False
+    # `A` may be an option or an initial and `An` a name, so they count only before a common noun.
+    is_common = len(wanted.letters) > 2 and str(value)[0].islower()
+    return (article == "the" or is_common) and _same_as_written(rest, value)
+
+
+def _same_as_written(text: str, value: Value) -> bool:
     text = text.strip()
     if text == to_text(value).strip():
         return True
@@ -47,12 +72,25 @@ def _same_scalar(view: View, value: Value) -> bool:
     if isinstance(wanted, Phrase):
         return (
             wanted.letters == view.squashed
-            and _MEANINGFUL.findall(view.folded) == _MEANINGFUL.findall(fold(to_text(value)))
+            and _marks_agree(view.folded, fold(to_text(value)), wanted)
             and any(wanted.find(view))
         )
     if isinstance(wanted, (Number, Day)):
         return any(_is_all(view, span) for span in wanted.find(view))
     return view.folded.strip(" .*`\"'") == fold(to_text(value)).strip()
+
+
+def _marks_agree(given: str, right: str, phrase: Phrase) -> bool:
+    """Whether two folded texts that have the same letters and digits also mean the same."""
+    if _MEANINGFUL.findall(given) != _MEANINGFUL.findall(right):
+        return False
+    units = [set(_UNIT.findall(text)) for text in (given, right)]
+    if all(units) and units[0] != units[1]:  # A unit may be left out, but not changed.
+        return False
+    if phrase.is_code or len(phrase.number_breaks) != 1:  # People part a code or a date as they like.
+        return True
+    first, second = ("".join(_OPERATOR.findall(text)).translate(_PLAIN_OPERATORS) for text in (given, right))
+    return first == second
 
 
 def _is_all(view: View, span: Span) -> bool:
@@ -80,8 +118,16 @@ class Candidates:
         self._kinds = set(map(type, self._by_key))
 
     def spelled_by(self, text: str) -> list[int]:
-        indexes = {index for key in self._keys(fold(text)) for index in self._by_key.get(key, ())}
-        return [index for index in sorted(indexes) if same(text, self._values[index])]
+        """With both `The Tern` and `Tern` among the values, a text spells only one."""
+        if found := [index for index in self._near(text) if _same_as_written(text, self._values[index])]:
+            return found
+        article, rest = _without_article(text.strip())
+        return (
+            [index for index in self._near(rest) if _same_after_article(text, self._values[index])] if article else []
+        )
+
+    def _near(self, text: str) -> list[int]:
+        return sorted({index for key in self._keys(fold(text)) for index in self._by_key.get(key, ())})
 
     def _keys(self, folded: str) -> Iterator[Hashable]:
         yield from (None, squash(folded))

@@ -19,7 +19,7 @@ from typing import Any, Protocol
 from scenario_compiler.text import dates, numbers
 from scenario_compiler.text.folding import TOKEN, Span, fold, squash, unfold
 from scenario_compiler.text.hits import mask_frames
-from scenario_compiler.values import Value, measure, to_text
+from scenario_compiler.values import Value, leaves, measure, to_text
 
 _Finder = Callable[[str], Iterable[tuple[Any, Span]]]
 _ESCAPED_SPACE = re.compile(r"\\[nrtbf]")
@@ -33,16 +33,11 @@ def mentions(text: str, value: Value) -> bool:
     return bool(wanted) and all(map(Reading(text).has, wanted))
 
 
-def mention_spans(text: str, value: Value) -> list[Span]:
-    """The start and end in `text` of each mention of any leaf of `value`, in order."""
-    return Reading(text).spans(needles(value))
-
-
 def needles(value: Value) -> list[Needle]:
     """What to look for, for each leaf of `value` that is neither null nor blank."""
     if isinstance(value, (list, dict)):
         measure(value)
-    return [found for leaf in _leaves(value) if (found := needle(leaf))]
+    return [found for leaf in leaves(value) if (found := needle(leaf))]
 
 
 def needle(leaf: Value) -> Needle | None:
@@ -54,14 +49,6 @@ def needle(leaf: Value) -> Needle | None:
         return Number.of(number) if isinstance(leaf, int) or float(number) == leaf else Number.rounded(number)
     text = to_text(leaf)
     return _cached_text_needle(text) if len(text) <= _CACHED_CHARS else _text_needle(text)
-
-
-def _leaves(value: Value) -> Iterator[Value]:
-    if isinstance(value, (list, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def _text_needle(text: str) -> Needle | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from scenario_compiler import limits
-from scenario_compiler.builtins.registry import ACCEPTORS
 from scenario_compiler.diagnostics import Span
 from scenario_compiler.dice import key_of, nth_key
 from scenario_compiler.errors import EvaluationError
@@ -15,7 +14,7 @@ from scenario_compiler.outcomes import Simulation
 from scenario_compiler.symbols import Local
 from scenario_compiler.syntax import nodes
 from scenario_compiler.text.slug import slug
-from scenario_compiler.values import Entity, Value, describe, preview, to_text
+from scenario_compiler.values import Date, Entity, Value, describe, preview, to_text
 from scenario_compiler.worlds.english import kind_noun
 from scenario_compiler.worlds.model import Page
 from scenario_compiler.worlds.urls import canonical
@@ -138,7 +137,7 @@ class _Series:
         for row, (page, frame.locals) in enumerate(self.rows):
             page.title = self._text("title", self._field("title", frame, row))
             if "date" in self.fields and (date := self._field("date", frame, row)) is not None:
-                page.date = ACCEPTORS["Date"].convert(frame, date)
+                page.date = Date.read(date)
                 if page.date is None:
                     raise EvaluationError(
                         self.fields["date"].span, f"a page's `date` must be a date, not {preview(date)}"

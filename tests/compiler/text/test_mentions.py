@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scenario_compiler.text.mentions import mention_spans, mentions
+from scenario_compiler.text.mentions import Reading, mentions, needles
 from scenario_compiler.text.slug import slug
 from scenario_compiler.values import Date, Entity, Kind, to_text
 
@@ -92,7 +92,7 @@ def test_a_collection_needs_every_leaf():
 
 def test_spans_are_places_in_the_original_text():
     text = r"Straße: Jos%C3%A9 paid\n4,200 on 9 March 2041 at the cafe" + "\u0301."
-    found = [text[start:end] for start, end in mention_spans(text, ["josé", 4200, DAY, "café"])]
+    found = [text[start:end] for start, end in Reading(text).spans(needles(["josé", 4200, DAY, "café"]))]
     assert found == ["Jos%C3%A9", "4,200", "9 March 2041", "cafe\u0301"]
 
 

@@ -18,7 +18,7 @@ from scenario_compiler.host import Host
 from scenario_compiler.symbols import Symbol
 from scenario_compiler.syntax import nodes
 from scenario_compiler.tools import Tool
-from scenario_compiler.validation import JsonSchema, Validator, json_type
+from scenario_compiler.validation import JsonSchema, Validator, json_type, with_nulls
 from scenario_compiler.values import Date, Value, freeze, plain, preview
 from scenario_compiler.worlds.build import build_world
 from scenario_compiler.worlds.model import World
@@ -119,6 +119,8 @@ class Binding:
         if complaint := validator.complaint(plain(value)):
             what = "the value given for" if name in given else "the default of"
             raise self._refuse(node, f"{what} `{name}` does not fit its type: {complaint}")
+        if node.type and isinstance(value, (list, dict)):
+            value = with_nulls(value, validator.schema)
         if isinstance(default, Date) and (value := Date.read(value)) is None:
             raise self._refuse(node, f"`{name}` needs a date such as {default}, not {preview(given[name])}")
         if type(value) is int and validator.schema.get("type") == "number" and abs(value) < 2**53:

@@ -135,6 +135,12 @@ class Validator:
                     yield found if "type" in found or "type" not in schema else {**found, "type": schema["type"]}
 
 
+def with_nulls(value: Value, schema: JsonSchema) -> Value:
+    """A value that fits one of our own types, with null for each nullable field that it leaves out."""
+    # As an item, because a `Validator` leaves the outermost record, a tool's arguments, as it was sent.
+    return Validator({"type": "array", "items": schema}, fill_nulls=True).coerce([value])[0]
+
+
 def _types(schema: JsonSchema) -> frozenset[str] | list[str]:
     if "type" in schema:
         return [schema["type"]] if isinstance(schema["type"], str) else list(schema["type"])

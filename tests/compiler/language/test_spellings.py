@@ -45,6 +45,11 @@ solution { web_extractor("t.example/x") }
         play(worlds, "search")
 
 
+def test_a_nullable_field_that_a_parameter_leaves_out_is_null():
+    declared = "param p: {a: int, b: str?} = {a: 1}"
+    assert [value("[p.a, p.b]", declared), value("[p.a, p.b]", declared, p={"a": 2})] == [[1, None], [2, None]]
+
+
 class Array:
     """Prints less than it holds, as NumPy's do."""
 

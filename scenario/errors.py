@@ -13,3 +13,8 @@ class ContextOverflow(SimulationError):
 
 class NeedsModel(SimulationError):
     """A turn or a reward needs a model, and the environment has none."""
+
+
+def is_scorable(error: Exception | None) -> bool:
+    """Whether `invalid_reward` covers it. An author's bug, or a model that was never given, must be mended instead."""
+    return isinstance(error, SimulationError) and not isinstance(error, NeedsModel)

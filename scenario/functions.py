@@ -14,12 +14,12 @@ from scenario_compiler.host import Functions
 
 
 @lru_cache(maxsize=16)
-def _namespace(path: str) -> dict[str, Any]:
+def namespace_of(path: str) -> dict[str, Any]:
     try:
         return runpy.run_path(path, run_name="scenario_functions")
     except OSError as error:
         raise ScenarioError(f"Cannot read {path}: {error.strerror}.") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ScenarioError(f"{path} cannot be run: {type(error).__name__}: {error}") from error
 
 
@@ -31,10 +31,10 @@ class _FromFile:
     name: str
 
     def __call__(self, *arguments: Any) -> Any:
-        return _namespace(self.path)[self.name](*arguments)
+        return namespace_of(self.path)[self.name](*arguments)
 
 
 def functions_in(path: Path, names: list[str]) -> Functions:
     """Those of `names` that the file defines."""
     absolute = os.path.abspath(path)
-    return {name: _FromFile(absolute, name) for name in names if callable(_namespace(absolute).get(name))}
+    return {name: _FromFile(absolute, name) for name in names if callable(namespace_of(absolute).get(name))}

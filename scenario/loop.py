@@ -7,6 +7,7 @@ import atexit
 import concurrent.futures
 import contextlib
 import contextvars
+import inspect
 import os
 import selectors
 import threading
@@ -108,6 +109,22 @@ def in_thread(work: Callable[[], T]) -> concurrent.futures.Future[T]:
 
     threading.Thread(target=contextvars.copy_context().run, args=(settle,), name="scenario-work", daemon=True).start()
     return future
+
+
+async def call(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Calls a user's function: an async one here, and a plain one on a thread, since it may block."""
+
+    def plainly() -> object:
+        try:
+            return function(*arguments, **keywords)
+        except StopIteration as error:  # A future cannot carry this one, and its waiter would hang.
+            raise RuntimeError("StopIteration") from error
+        except SystemExit as error:
+            raise RuntimeError(f"it called exit({error.code!r})") from error  # Else a run would end as if complete.
+
+    is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+    result = function(*arguments, **keywords) if is_async else await asyncio.wrap_future(in_thread(plainly))
+    return await result if inspect.isawaitable(result) else result
 
 
 @atexit.register

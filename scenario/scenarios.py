@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from scenario.records import Compiled
+from scenario.inputs import check_prompt_options
+from scenario.records import Compiled, Control
 from scenario_compiler.diagnostics import Diagnostic
 from scenario_compiler.errors import EvaluationError, ScenarioError
 from scenario_compiler.files import Files
@@ -22,7 +23,6 @@ from scenario_compiler.values import plain
 if TYPE_CHECKING:
     from scenario.environment import Env
     from scenario.models import ModelSpec, WorldModel
-    from scenario.runtime.episode import Control
     from scenario.runtime.sharing import SharedReplies
 
 Params = Mapping[str, Any]
@@ -37,6 +37,8 @@ def loads(
     text: str, params: Params | None = None, functions: Functions | None = None, *, name: str = "<string>"
 ) -> Scenario:
     """Compiles source text. The files that it names are found relative to `name`."""
+    if not isinstance(text, str):
+        raise ScenarioError(f"loads() takes source text, not this {type(text).__name__}: for a file, call load().")
     return _open(name, Files(), text, params, functions)
 
 
@@ -44,12 +46,18 @@ def _open(name: str, files: Files, text: str | None, params: Params | None, func
     return Scenario(Program.compile(open_source(name, files, text), files, functions), params)
 
 
+def _checked(params: Params | None) -> Params | None:
+    if not isinstance(params, Mapping | None):
+        raise ScenarioError(f"`params` maps parameters' names to values, unlike this {type(params).__name__}.")
+    return params
+
+
 class Scenario:
     """A compiled file with its parameters. It pickles, and threads can share it."""
 
     def __init__(self, program: Program, params: Params | None = None) -> None:
         self._program = program
-        self._binding = program.bind(params)
+        self._binding = program.bind(_checked(params))
         self._given = {name: self._binding.params[name] for name in params or ()}
         self._stores: WeakKeyDictionary[WorldModel, tuple[SharedReplies, SharedReplies]] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -82,7 +90,7 @@ class Scenario:
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        return self._program.analysis.report.diagnostics
+        return list(self._program.analysis.report.diagnostics)
 
     def compile(
         self,
@@ -93,6 +101,7 @@ class Scenario:
         token_budget: int = TOKEN_BUDGET,
     ) -> Compiled:
         """The self-contained prompt of one episode, with its task, answer and tools."""
+        check_prompt_options(base_prompt, token_budget=token_budget)
         instance = self._instance(seed, params)
         prompt = WholePrompt(instance, base_prompt, token_budget)
         try:
@@ -131,6 +140,7 @@ class Scenario:
 
         if control not in ("enforced", "prompted"):
             raise ScenarioError(f'`control` is "enforced" or "prompted", not {control!r}.')
+        check_prompt_options(base_prompt, reminder, token_budget)
         world = None if model is None else shared_model(model)
         judging = world if judge is None else shared_model(judge)
         settings = Settings(control, bool(world), bool(judging), base_prompt, reminder or REMINDER, token_budget)
@@ -141,6 +151,7 @@ class Scenario:
             seed = operator.index(seed)
         except TypeError:
             raise ScenarioError(f"A seed is an integer, not {seed!r}.") from None
+        params = _checked(params)
         return Instance(self._program.bind({**self._given, **params}) if params else self._binding, seed)
 
     def _store(self, model: WorldModel, for_pages: bool) -> SharedReplies:

@@ -1,1 +1,11 @@
-"""Scenarios as environments of other frameworks. Each module needs its own extra, and is imported by name."""
+"""Scenarios as environments of other frameworks. Each module needs its own extra, and is imported on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("gymnasium", "trl", "verifiers"):
+            return import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,6 +14,8 @@ from mcp.server.stdio import stdio_server
 from scenario import loop
 from scenario.adapters.session import INVALID, OVER, Reply, Session
 
+__all__: list[str] = []
+
 _TASK = "task"
 
 

@@ -21,6 +21,8 @@ from openenv.core.env_server.types import Action, Observation, State
 from scenario.adapters.session import INVALID, Session
 from scenario_compiler.errors import CompileError, ScenarioError
 
+__all__: list[str] = []
+
 
 class StartObservation(Observation):
     task: str

@@ -12,6 +12,8 @@ from scenario.adapters.session import Session
 from scenario.adapters.trace_log import TraceLog
 from scenario_compiler.errors import ScenarioError
 
+__all__: list[str] = []
+
 
 class Reporter:
     """Tells the operator how each episode ended, and keeps its trace."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scenario.adapters.submitting import HOW_TO_END, Submission, recognised, submit_tool
-from scenario.errors import NeedsModel, SimulationError
+from scenario.errors import is_scorable
+from scenario.inputs import read_invalid_reward
 from scenario.runtime.drivers import Turnstile
+from scenario.runtime.submitting import HOW_TO_END, Submission, recognised, submit_tool
 from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from scenario.records import Start, Step
     from scenario.scenarios import Scenario
     from scenario.traces.records import Trace
+
+__all__: list[str] = []
 
 OVER = "The episode is over."
 INVALID = "The episode is invalid: the environment failed, through no fault of the agent. The server's log says how."
@@ -42,16 +44,12 @@ class Session:
         submits: bool = True,
         on_end: Callable[[Session], None] | None = None,
     ) -> None:
-        if invalid_reward is not None and not (
-            isinstance(invalid_reward, int | float) and math.isfinite(invalid_reward)
-        ):
-            raise ScenarioError(f"`invalid_reward` is a finite number or None, not {invalid_reward!r}.")
         self.env = env
         self.error: Exception | None = None
         self.ending: Step | None = None
         self.start: Start | None = None
         self.turns = 0
-        self._invalid_reward = invalid_reward
+        self._invalid_reward = read_invalid_reward(invalid_reward)
         self._submits = submits
         self._on_end = on_end
         self._turnstile = Turnstile()
@@ -116,13 +114,12 @@ class Session:
 
     @property
     def simulator_failed(self) -> bool:
-        """As against a fault that somebody must mend: the author's bug, or a model that was never given."""
-        return isinstance(self.error, SimulationError) and not isinstance(self.error, NeedsModel)
+        return is_scorable(self.error)
 
     @property
     def reward(self) -> float | None:
         if self.error is not None:
-            return float(self._invalid_reward) if self.simulator_failed and self._invalid_reward is not None else None
+            return self._invalid_reward if self.simulator_failed else None
         return self.ending.reward if self.ending else None
 
     @property
@@ -141,10 +138,9 @@ class Session:
 
     @property
     def trace(self) -> Trace:
-        if self.error is None:
-            return self.env.trace
-        void = {"invalid": True, "error": str(self.error), "ending": None, "reward": self.reward, "scores": {}}
-        return self.env.trace.model_copy(update=void)
+        from scenario.traces.recording import voided
+
+        return self.env.trace if self.error is None else voided(self.env.trace, self.error, self.reward)
 
     @property
     def tools(self) -> list[dict[str, Any]]:

@@ -14,6 +14,8 @@ from scenario_compiler.errors import ScenarioError
 if TYPE_CHECKING:
     from scenario.traces.records import Trace
 
+__all__: list[str] = []
+
 _lock = threading.Lock()
 
 

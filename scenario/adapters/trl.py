@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from scenario.adapters.session import Session, require_reward
-from scenario.adapters.submitting import Submission
 from scenario.adapters.trace_log import TraceLog
+from scenario.runtime.submitting import Submission
 from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import verifiers.v1 as vf
 from pydantic import Field, FiniteFloat
 
 from scenario.adapters.session import Session, require_reward
-from scenario.adapters.submitting import Submission
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
 from scenario.errors import SimulationError
 from scenario.functions import functions_in
+from scenario.inputs import seed_range, typed_params
 from scenario.models import WorldModel, world_model
+from scenario.records import Control
+from scenario.runtime.submitting import Submission
 from scenario.scenarios import Scenario, load
 from scenario_compiler.errors import ScenarioError
 
@@ -43,7 +44,7 @@ class ScenarioTaskConfig(vf.TaskConfig):
     """max_tokens, thinking or an engine argument."""
     judge: str | None = None
     """The model for judged rewards. Default: the world model."""
-    control: Literal["enforced", "prompted"] = "enforced"
+    control: Control = "enforced"
     invalid_reward: FiniteFloat | None = None
     """The reward of an episode in which the simulator failed. Default: the rollout is an error."""
 
@@ -122,7 +123,7 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
         _scenario.cache_clear()  # The file may have been edited.
         scn = _scenario(file, functions)
         require_reward(scn)
-        params = _typed(scn, config.params)
+        params = typed_params(scn._program, config.params)
         session = Session(scn.env(), submits=False)
         for seed in _seeds(config.seeds):
             start = session.reset(seed, params)
@@ -133,15 +134,6 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
 
 
 def _seeds(given: str | int) -> range:
-    match = re.fullmatch(r"(-?\d+)(?:\.\.(-?\d+))?", str(given).replace(" ", ""))
-    if not match or int(match[2] or match[1]) < int(match[1]):
+    if not (seeds := seed_range(str(given))):
         raise ScenarioError(f"`seeds` is a range such as 0..99, not {given!r}.")
-    return range(int(match[1]), int(match[2] or match[1]) + 1)
-
-
-def _typed(scn: Scenario, params: dict[str, Any]) -> dict[str, Any]:
-    """A value from verifiers' command line is text, whatever the parameter's type."""
-    from scenario.cli.options import _guessed
-
-    takes_text = scn._program.takes_text
-    return {name: _guessed(v) if isinstance(v, str) and not takes_text(name) else v for name, v in params.items()}
+    return seeds

@@ -23,6 +23,8 @@ from scenario.adapters.mcp import result_for, tool_for
 from scenario.adapters.session import Reply, Session
 from scenario_compiler import limits
 
+__all__: list[str] = []
+
 _NO_EPISODE = "The environment's episode cannot be reached."
 
 

@@ -11,9 +11,11 @@ from scenario.environment import Env
 from scenario.errors import SimulationError
 from scenario.models.messages import Usage
 from scenario.records import Start, Step
+from scenario.runtime.submitting import Submission, recognised
 from scenario.scenarios import Scenario
 from scenario.scripts import Move
 from scenario.traces import records
+from scenario.traces.recording import voided
 
 
 class AgentFailed(SimulationError):
@@ -40,9 +42,14 @@ class Seat:
     def trace(self, agent: Agent, failure: Exception | None = None, **more: Any) -> records.Trace:
         usage = records.Usage(prompt=self.usage.prompt, cached=self.usage.cached, generated=self.usage.generated)
         fields = {"member": self.member, "agent": agent.name, "agent_usage": usage, "agent_messages": self.said}
-        if failure is not None:
-            fields |= {"invalid": True, "error": str(failure), "ending": None, "reward": None, "scores": {}}
-        return self.env.trace.model_copy(update=fields | more)
+        trace = self.env.trace if failure is None else voided(self.env.trace, failure)
+        return trace.model_copy(update=fields | more)
+
+
+def move_of(action: object) -> Move:
+    """A call of `submit`, in any form, ends the episode. Any other action is a turn."""
+    found = recognised(action)
+    return Move("submit", found.reply) if isinstance(found, Submission) else Move("step", found)
 
 
 class Agent(ABC):

@@ -6,9 +6,10 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from scenario.agents.base import Agent, Seat
-from scenario.agents.messages import SUBMIT, Message, has_user, offered, opening, submitted, tool_result
+from scenario.agents.base import Agent, Seat, move_of
+from scenario.agents.messages import Message, has_user, offered, opening, tool_result
 from scenario.models.messages import Usage
+from scenario.runtime.submitting import SUBMIT
 from scenario.scripts import Move
 from scenario_compiler.dice import key_of
 
@@ -54,10 +55,10 @@ async def _call_tools(seat: Seat, chat: Chat, calls: list[Message]) -> None:
     """Each call is a turn. Those after the end of the episode never ran, so they leave the message."""
     for number, call in enumerate(calls, 1):
         chat.calls += 1
-        if call["function"]["name"] == SUBMIT:
-            step = await seat.move(Move("submit", submitted(call["function"]["arguments"])))
-        else:
-            step = await seat.move(Move("step", call["function"]))
+        function = call["function"]
+        move = move_of(function) if function["name"] == SUBMIT else Move("step", function)
+        step = await seat.move(move)
+        if move.kind == "step":
             chat.messages.append(tool_result(call, step.observation))
         if step.done:
             del calls[number:]

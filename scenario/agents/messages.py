@@ -6,11 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from scenario.runtime.submitting import SUBMIT
 from scenario_compiler.data.json_text import parse_json
 
 Message: TypeAlias = dict[str, Any]
 
-SUBMIT = "submit"  # The language lets no tool have this name.
 _SUBMIT_TOOL = {
     "name": SUBMIT,
     "description": "End the conversation, once nothing is left to do or say.",
@@ -55,23 +55,19 @@ def arguments_of(call: Message) -> dict[str, Any]:
     return arguments if isinstance(arguments, dict) else {}
 
 
-def submitted(arguments: object) -> object:
-    """The reply in a call of `submit`, whatever the agent named its argument."""
-    if isinstance(arguments, str):
-        try:
-            arguments = parse_json(arguments)
-        except ValueError:
-            return arguments
-    return arguments.get("reply", next(iter(arguments.values()), "")) if isinstance(arguments, dict) else arguments
-
-
 def read_message(reply: object, calls_before: int) -> Message:
     """Text, a tool call, a list of calls or an assistant message, as a message. Raises `ValueError` for the rest."""
     fields = _fields(_as_data(reply))
-    content = fields.get("content") or ""
+    content, calls = fields.get("content") or "", fields.get("tool_calls") or []
+    # A call that was passed over would make this message the final answer.
+    if not calls and fields.get("function_call"):
+        calls = [fields["function_call"]]
     if isinstance(content, list):
-        content = "".join(str(part.get("text", "")) for part in content if isinstance(part, Mapping))
-    calls = fields.get("tool_calls") or []
+        parts = [{"text": part} if isinstance(part, str) else _as_data(part) for part in content]
+        if not all(isinstance(part, Mapping) for part in parts):
+            raise ValueError("a message whose `content` is not text or a list of blocks")
+        calls = calls or [part for part in parts if part.get("type") == "tool_use"]
+        content = "".join(str(part.get("text") or "") for part in parts)
     if not isinstance(content, str) or not isinstance(calls, list | tuple):
         raise ValueError("a message whose `content` is not text, or whose `tool_calls` is not a list")
     thinking, content = _apart(content)
@@ -94,7 +90,8 @@ def _fields(reply: object) -> Mapping[str, Any]:
     if isinstance(reply, list | tuple) and reply:
         return {"tool_calls": reply}
     if isinstance(reply, Mapping):
-        return reply if reply.keys() & {"role", "content", "tool_calls"} else {"tool_calls": [reply]}
+        is_message = reply.keys() & {"role", "tool_calls"} or ("content" in reply and "name" not in reply)
+        return reply if is_message else {"tool_calls": [reply]}
     raise ValueError("an empty list" if isinstance(reply, list | tuple) else type(reply).__name__)
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import Any
 
-from scenario.agents.base import Agent, AgentFailed, Seat
-from scenario.agents.messages import SUBMIT, submitted
+from scenario.agents.base import Agent, AgentFailed, Seat, move_of
+from scenario.runtime.submitting import SUBMIT
 from scenario.scenarios import Scenario
 from scenario.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
 from scenario_compiler.errors import EvaluationError, ScenarioError
@@ -58,6 +59,11 @@ class ListedAgent(Agent):
         self.unplayed = 0
         """How many actions came after the end of the last episode."""
 
+    @property
+    def steps(self) -> list[object]:
+        """The actions before the final reply."""
+        return [move.value for move in takewhile(lambda move: move.kind == "step", self._moves)]
+
     async def play(self, seat: Seat) -> None:
         for number, move in enumerate(self._moves, 1):
             if (await seat.move(move)).done:
@@ -69,6 +75,4 @@ class ListedAgent(Agent):
 def _move(action: Any) -> Move:
     if isinstance(action, dict) and list(action) == [SUBMIT]:
         return Move("submit", action[SUBMIT])
-    if isinstance(action, dict) and action.get("name") == SUBMIT:
-        return Move("submit", submitted(action.get("arguments")))
-    return Move("step", action)
+    return move_of(action)

@@ -8,12 +8,13 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+from scenario.wording import error_text
+from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:
     import typer
 
-# Each is the function `command` of the module of that name.
+# Each is the function `command` of the module of that name, which may also have a `Parser` of its own.
 COMMANDS = [
     *("new", "check", "compile", "run", "play", "test", "probe"),
     *("rollout", "replay", "view", "export", "serve", "lsp"),
@@ -26,7 +27,8 @@ def build_app(names: list[str]) -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="Write, check and run the simulated environments in which LLM agents are trained.")(lambda: None)
     for name in names:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
+        module = import_module(f"{__name__}.{name}")
+        app.command(name, cls=getattr(module, "Parser", None))(module.command)
     return app
 
 
@@ -42,11 +44,15 @@ def main(arguments: list[str] | None = None) -> None:
             arguments, prog_name="scenario"
         )
     except ScenarioError as error:
-        has_place = isinstance(error, CompileError | EvaluationError) or hasattr(error, "diagnostic")
-        print(error if has_place else f"error: {error}", file=sys.stderr)
+        print(error_text(error), file=sys.stderr)
         sys.exit(1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:  # Even asking whether a path exists can fail, as for a name that is too long.
+        if error.filename is None:
+            raise
+        print(f"error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, before)

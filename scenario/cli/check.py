@@ -3,26 +3,22 @@
 import json
 import sys
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from scenario.cli import options
+from scenario.inputs import scenario_files
+from scenario.wording import counted
 from scenario_compiler.diagnostics import Diagnostic
 from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
 
 
 def command(
     paths: options.Paths,
     seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to draw.")] = "0..4",
-    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    format: options.ReportFormat = "text",
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
@@ -30,7 +26,7 @@ def command(
     """Report every fault in the files, then draw a few seeds to find what only a draw shows."""
     chosen, files, loader = (
         options.read_seeds(seeds),
-        options.scenario_files(paths),
+        scenario_files(paths),
         options.Loader(sets, params, functions),
     )
     used: set[str] = set()
@@ -38,19 +34,15 @@ def command(
     errors = sum(diagnostic.severity == "error" for diagnostic in found.values())
     if not errors and (unused := [name for name in loader.names if name not in used]):
         raise ScenarioError(f"None of these files has a parameter `{unused[0]}`.")
-    if format is Format.json:
+    if format == "json":
         records = [_record(diagnostic) for diagnostic in found.values()]
         print(json.dumps({"format": "scenario.diagnostics", "version": 1, "diagnostics": records}, indent=2))
     else:
         warnings = sum(diagnostic.severity == "warning" for diagnostic in found.values())
-        summary = f"{_counted(len(files), 'file')}: {_counted(errors, 'error')}, {_counted(warnings, 'warning')}"
+        summary = f"{counted(len(files), 'file')}: {counted(errors, 'error')}, {counted(warnings, 'warning')}"
         print(*found, summary, sep="\n\n", file=sys.stderr)
     if errors:
         raise typer.Exit(1)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _diagnose(file: Path, loader: options.Loader, seeds: range, known_only: bool, used: set[str]) -> list[Diagnostic]:

@@ -34,9 +34,7 @@ def command(
     format: Annotated[
         Format | None, typer.Option("--format", help="Default: by the ending of -o, else text, or jsonl for --seeds.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
-    ] = None,
+    output: options.Output = None,
     base_prompt: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own text for the first three sections.")
     ] = None,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from scenario.cli import options
+from scenario.wording import counted
 from scenario.writing import check_writable, written_whole
 from scenario_compiler.errors import ScenarioError
 
@@ -28,9 +29,7 @@ class Format(StrEnum):
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files of traces, or a .scn file.")],
-    out: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
-    ] = None,
+    out: options.Output = None,
     kind: Annotated[
         Format | None, typer.Option("--format", help="What traces become. Default: chat transcripts.")
     ] = None,
@@ -109,4 +108,4 @@ def _write(rows: Rows, out: Path | None, left_out: Counter[str]) -> None:
         note = f" Episodes left out: {reasons}." if reasons else ""
         if not count:
             raise ScenarioError(f"There is nothing to export.{note}")
-    typer.echo(f"Wrote {count:,} row{'s' * (count != 1)}.{note}", err=True)
+    typer.echo(f"Wrote {counted(count, 'row')}.{note}", err=True)

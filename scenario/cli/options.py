@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.errors import Fault, ScenarioError
-from scenario_compiler.values import plain
+from scenario.inputs import guessed, read_data, read_program, seed_range, typed_params
+from scenario.records import Control
+from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:
+    from scenario.agents.scripted import ListedAgent
     from scenario.models import WorldModel
     from scenario.scenarios import Scenario
     from scenario_compiler.host import Functions
+    from scenario_compiler.program import Program
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A .scn file.")]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=".scn files, or folders of them.")]
@@ -40,16 +41,40 @@ ModelOptions = Annotated[
         "--model-option", metavar="NAME=VALUE", help="max_tokens, thinking or an engine argument. May be repeated."
     ),
 ]
+ControlMode = Annotated[Control, typer.Option("--control", help="Whether code holds the model to the declarations.")]
+AgentSpec = Annotated[
+    str | None,
+    typer.Option("--agent", metavar="URL", help="The agent: tool-calling servers' URLs, or FILE.py:FUNCTION."),
+]
+AgentOptions = Annotated[
+    list[str] | None,
+    typer.Option("--agent-option", metavar="NAME=VALUE", help="name, temperature, max_tokens… May be repeated."),
+]
+Actions = Annotated[
+    Path | None, typer.Option("--actions", metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")]
+ReportFormat = Annotated[Literal["text", "json"], typer.Option("--format")]
 
 
 def read_seeds(text: str) -> range:
-    """`7`, or `0..99` with both ends."""
-    match = re.fullmatch(r"\s*(-?[0-9]{1,400})\s*(?:\.\.\s*(-?[0-9]{1,400})\s*)?", text)
-    if not match or int(match[2] or match[1]) < int(match[1]):
+    if not (seeds := seed_range(text)):
         raise typer.BadParameter(f"write a range such as 0..99, not {text!r}", param_hint="--seeds")
-    if int(match[2] or match[1]) - int(match[1]) >= sys.maxsize:
+    if seeds.stop - seeds.start > sys.maxsize:
         raise typer.BadParameter("that is too many seeds", param_hint="--seeds")
-    return range(int(match[1]), int(match[2] or match[1]) + 1)
+    return seeds
+
+
+def read_settings(given: list[str] | None, option: str) -> dict[str, Any]:
+    """A model's or an agent's options."""
+    return {name: text if name == "name" else guessed(text) for name, text in _pairs(given, option).items()}
+
+
+def read_actions(path: Path) -> ListedAgent:
+    from scenario.agents.scripted import ListedAgent
+
+    listed = read_data(path)
+    return ListedAgent(listed if isinstance(listed, list) else [listed])
 
 
 def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
@@ -57,23 +82,6 @@ def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
         if "=" not in pair[1:]:
             raise typer.BadParameter(f"write NAME=VALUE, not {pair!r}", param_hint=option)
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given or ())}
-
-
-def _guessed(text: str) -> Any:
-    try:
-        return parse_json({"True": "true", "False": "false", "None": "null"}.get(text, text))
-    except ValueError:
-        return text
-
-
-def read_data(path: Path) -> Any:
-    """A JSON, JSON Lines or YAML file of the user's."""
-    from scenario_compiler import data
-
-    try:
-        return plain(data.load(path))
-    except Fault as fault:
-        raise ScenarioError(fault.message + (f" ({fault.hint})" if fault.hint else "")) from None
 
 
 class Loader:
@@ -94,15 +102,14 @@ class Loader:
     def load(self, path: Path, known_only: bool = False, module: bool = False) -> Scenario:
         """`known_only` passes over the parameters that this file lacks, for a command that takes many files."""
         from scenario.scenarios import Scenario
-        from scenario_compiler.files import Files
-        from scenario_compiler.program import Program, open_source
 
-        files = Files()
-        program = Program.compile(open_source(str(path), files), files, module=module)
+        program = read_program(path, module)
         program.functions = self._functions(program.externs)
-        typed = {name: text if program.takes_text(name) else _guessed(text) for name, text in self.sets.items()}
-        params = {**self.from_file, **typed}
+        params = self.params_for(program)
         return Scenario(program, {n: v for n, v in params.items() if not known_only or n in program.parameter_names})
+
+    def params_for(self, program: Program) -> dict[str, Any]:
+        return {**self.from_file, **typed_params(program, self.sets)}
 
     def _functions(self, names: list[str]) -> Functions:
         if self.functions_file is None or not names:
@@ -112,36 +119,19 @@ class Loader:
         return functions_in(self.functions_file, names)
 
 
-def scenario_files(paths: list[Path]) -> list[Path]:
-    """The files named, and the `.scn` files under the folders named."""
-    found: list[Path] = []
-    for path in paths:
-        under = (
-            [file for file in sorted(path.rglob("*.scn")) if not _is_hidden(file.relative_to(path))]
-            if path.is_dir()
-            else [path]
-        )
-        if not under:
-            raise ScenarioError(f"There is no .scn file under {path}.")
-        found += under
-    return list(dict.fromkeys(found))
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
-
-
 @contextmanager
-def opened_model(spec: str | None, options: list[str] | None = None) -> Iterator[WorldModel | None]:
-    if spec is None:
-        if options:
-            raise typer.BadParameter("there is no --model for it", param_hint="--model-option")
-        yield None
-        return
+def opened_models(
+    spec: str | None, options: list[str] | None, judge: str | None
+) -> Iterator[tuple[WorldModel | None, WorldModel | None]]:
+    """The world model and the judge. One that is named for both is made once, since two engines may not fit."""
     from scenario.models import world_model
 
-    given = _pairs(options, "--model-option")
-    with world_model(
-        spec, **{name: text if name == "name" else _guessed(text) for name, text in given.items()}
-    ) as model:
-        yield model
+    if spec is None and options:
+        raise typer.BadParameter("there is no --model for it", param_hint="--model-option")
+    settings = read_settings(options, "--model-option")
+    with ExitStack() as stack:
+        world = None if spec is None else stack.enter_context(world_model(spec, **settings))
+        if judge == spec:
+            yield world, world
+        else:
+            yield world, None if judge is None else stack.enter_context(world_model(judge))

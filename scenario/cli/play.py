@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.cli.run import Control
 from scenario.writing import check_writable
 
 if TYPE_CHECKING:
@@ -19,9 +18,7 @@ def command(
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
-    control: Annotated[
-        Control, typer.Option(help="Whether code holds the model to the declarations.")
-    ] = Control.enforced,
+    control: options.ControlMode = "enforced",
     trace: Annotated[Path | None, typer.Option(metavar="PATH", help="Writes the trace when you leave.")] = None,
     sets: options.Set = None,
     params: options.ParamsFile = None,
@@ -36,10 +33,10 @@ def command(
     check_writable(trace, *inputs)
     loader = options.Loader(sets, params, functions)
     loader.load(file)  # A fault in the file is reported before a model takes minutes to start.
-    with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
+    with options.opened_models(model, model_options, judge) as (world, judging):
 
         def make_env() -> "Env":
-            return loader.load(file).env(world, control=control.value, judge=judging)
+            return loader.load(file).env(world, control=control, judge=judging)
 
         session = Session(make_env, seed, Display(full=True), inputs)
         try:

@@ -1,9 +1,6 @@
 """`scenario probe`."""
 
-from enum import StrEnum
-from itertools import takewhile
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -17,12 +14,6 @@ if TYPE_CHECKING:
     from scenario.scenarios import Scenario
 
 
-class Format(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
-
-
 def command(
     file: options.File,
     model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The world model to measure.")],
@@ -31,9 +22,7 @@ def command(
     test: Annotated[
         str | None, typer.Option("--test", metavar="NAME", help="The agent: one of the file's tests.")
     ] = None,
-    actions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
-    ] = None,
+    actions: options.Actions = None,
     judge: Annotated[
         str | None, typer.Option("--judge", metavar="SPEC", help="A model that scores each observation.")
     ] = None,
@@ -41,8 +30,8 @@ def command(
     token_budget: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="A world's tables are cut to fit.")
     ] = None,
-    format: Annotated[Format, typer.Option("--format")] = Format.text,
-    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="PATH", help="Writes here.")] = None,
+    format: Annotated[Literal["text", "markdown", "json"], typer.Option("--format")] = "text",
+    output: options.Output = None,
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
@@ -60,16 +49,13 @@ def command(
     chosen = options.read_seeds(seeds)
     check_writable(output, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
-    agent = _listed(actions) if actions else _script(scenario, test)
-    with (
-        options.opened_model(model, model_options) as world,
-        options.opened_model(None if judge == model else judge) as judging,
-    ):
+    agent = options.read_actions(actions).steps if actions else _script(scenario, test)
+    with options.opened_models(model, model_options, judge) as (world, judging):
         assert world
         stage = Stage(scenario, world, agent, token_budget or TOKEN_BUDGET)
-        findings = asyncio.run(probe(stage, chosen, world if judge == model else judging, concurrency, _progress))
+        findings = asyncio.run(probe(stage, chosen, judging, concurrency, _progress))
     with written_whole(output) as out:
-        print(FORMATS[format.value](findings), file=out)
+        print(FORMATS[format](findings), file=out)
     if findings.judge_error:
         raise ScenarioError(f"The judge failed, so its scores are missing. {findings.judge_error}")
 
@@ -89,12 +75,3 @@ def _script(scenario: "Scenario", test: str | None) -> "Agent":
         raise ScenarioError(f"{scenario.name} has no `solution` to play: give --test NAME or --actions FILE.")
     hint = did_you_mean(test, tests)
     raise ScenarioError(f"{scenario.name} has no test {test!r}{f': {hint}' if hint else '.'}")
-
-
-def _listed(path: Path) -> "Agent":
-    """The file that `run --actions` takes. The final reply has no observation, so it is left out."""
-    from scenario.agents.scripted import ListedAgent
-
-    listed = options.read_data(path)
-    moves = ListedAgent(listed if isinstance(listed, list) else [listed])._moves
-    return [move.value for move in takewhile(lambda move: move.kind == "step", moves)]

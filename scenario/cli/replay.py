@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scenario.cli import options
+from scenario.wording import printable
 from scenario_compiler.errors import ScenarioError
 
 
@@ -14,17 +15,25 @@ def command(
     file: Annotated[
         Path | None, typer.Option("--scenario", metavar="FILE", help="Replays on this file, not the recorded source.")
     ] = None,
+    sets: options.Set = None,
+    params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
 ) -> None:
     """Run each episode again from its recorded replies, with no model, and name the first turn that differs."""
-    from scenario.cli.showing import printable
     from scenario.traces.files import read_traces
     from scenario.traces.replaying import replay
+    from scenario.traces.sources import scenario_of
 
-    scenario = options.Loader(None, None, functions).load(file) if file else None
+    loader = options.Loader(sets, params, functions)
+    scenario = loader.load(file) if file else None
     count = differing = 0
     for count, recorded in enumerate(read_traces(trace), 1):  # noqa: B007
-        result = replay(recorded, scenario)
+        played = scenario or scenario_of(recorded)
+        if changed := loader.params_for(played._program):
+            played._program.bind(
+                {**played._given, **changed}
+            )  # A replay passes over unknown names, which here would hide a slip.
+        result = replay(recorded.model_copy(update={"params": recorded.params | changed}), played)
         differing += result.difference is not None
         reward = "no reward" if result.reward is None else f"reward {result.reward:g}"
         print(

@@ -1,9 +1,8 @@
 """`scenario run`."""
 
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,39 +15,16 @@ if TYPE_CHECKING:
     from scenario.scripts import Move
 
 
-class Control(StrEnum):
-    enforced = "enforced"
-    prompted = "prompted"
-
-
-ControlOption = Annotated[Control, typer.Option("--control", help="Whether code holds the model to the declarations.")]
-AgentSpec = Annotated[
-    str | None,
-    typer.Option("--agent", metavar="URL", help="The agent: tool-calling servers' URLs, or FILE.py:FUNCTION."),
-]
-AgentOptions = Annotated[
-    list[str] | None,
-    typer.Option("--agent-option", metavar="NAME=VALUE", help="name, temperature, max_tokens… May be repeated."),
-]
-
-
-def read_agent_options(given: list[str] | None) -> dict[str, Any]:
-    pairs = options._pairs(given, "--agent-option")
-    return {name: text if name == "name" else options._guessed(text) for name, text in pairs.items()}
-
-
 def command(
     file: options.File,
     seed: options.Seed = 0,
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
-    control: ControlOption = Control.enforced,
-    agent: AgentSpec = None,
-    agent_options: AgentOptions = None,
-    actions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
-    ] = None,
+    control: options.ControlMode = "enforced",
+    agent: options.AgentSpec = None,
+    agent_options: options.AgentOptions = None,
+    actions: options.Actions = None,
     trace: Annotated[Path | None, typer.Option(metavar="PATH", help="Writes the episode's trace.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Shows long observations whole.")] = False,
     sets: options.Set = None,
@@ -64,11 +40,12 @@ def command(
         raise typer.BadParameter("the agent is either --agent or --actions", param_hint="--actions")
     check_writable(trace, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
-    player = _listed(actions) if actions else make_agent(agent, read_agent_options(agent_options))
+    settings = options.read_settings(agent_options, "--agent-option")
+    player = options.read_actions(actions) if actions else make_agent(agent, settings)
     player.check(scenario)
     display = Display(full)
-    with closing(player), options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
-        env = scenario.env(world, control=control.value, judge=judging)
+    with closing(player), options.opened_models(model, model_options, judge) as (world, judging):
+        env = scenario.env(world, control=control, judge=judging)
         seat = Seat(env, env.reset(seed))
         display.start(scenario.name, seed, seat.start)
         _play(player, seat, display, trace)
@@ -96,10 +73,3 @@ def _play(player: "Agent", seat: "Seat", display: "Display", trace: Path | None)
         if trace:
             with written_whole(trace) as out:
                 print(seat.trace(player, failure).to_json(), file=out)
-
-
-def _listed(path: Path) -> "Agent":
-    from scenario.agents.scripted import ListedAgent
-
-    listed = options.read_data(path)
-    return ListedAgent(listed if isinstance(listed, list) else [listed])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -42,9 +42,7 @@ def command(
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
-    control: Annotated[
-        Literal["enforced", "prompted"], typer.Option(help="Whether code holds the model to the declarations.")
-    ] = "enforced",
+    control: options.ControlMode = "enforced",
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
@@ -61,8 +59,7 @@ def command(
         scenario = options.Loader(sets, params, functions).load(file)
         report = Reporter(TraceLog(trace) if trace else None, _log)
         listener = None if port is None else stack.enter_context(listen(host, port))
-        world = stack.enter_context(options.opened_model(model, model_options))
-        judging = stack.enter_context(options.opened_model(judge))
+        world, judging = stack.enter_context(options.opened_models(model, model_options, judge))
 
         def new_session() -> Session:
             return Session(scenario.env(world, control=control, judge=judging), invalid_reward, on_end=report)

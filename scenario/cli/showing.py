@@ -9,16 +9,13 @@ from rich.text import Text
 
 from scenario.records import Start
 from scenario.traces.records import Exchange, Trace, Turn, Usage
+from scenario.wording import error_text, printable
 from scenario_compiler.errors import ScenarioError
 from scenario_compiler.prompt.facts import path_text
 from scenario_compiler.validation import JsonSchema, type_text
 from scenario_compiler.values import preview
 
 _LONGEST = 16  # Lines of an observation, unless all is asked for.
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
 
 
 def tokens(usage: Usage) -> str:
@@ -61,8 +58,7 @@ class Display:
         self._line((f"{term:<20}", "cyan"), (f"  {meaning}", ""))
 
     def error(self, error: ScenarioError) -> None:
-        has_place = hasattr(error, "diagnostics") or hasattr(error, "diagnostic")
-        print(printable(str(error) if has_place else f"error: {error}"), file=sys.stderr, flush=True)
+        print(printable(error_text(error)), file=sys.stderr, flush=True)
 
     def start(self, name: str, seed: int, start: Start) -> None:
         self._line((f"{name}, seed {seed}", "bold"))

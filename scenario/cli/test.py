@@ -2,23 +2,18 @@
 
 import json
 from collections.abc import Collection
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scenario.cli import options
+from scenario.inputs import scenario_files
 from scenario_compiler.diagnostics import did_you_mean
 from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
 
 if TYPE_CHECKING:
     from scenario.scenarios import Scenario
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
 
 
 def command(
@@ -28,7 +23,7 @@ def command(
         list[str] | None, typer.Option("--only", metavar="CHECK", help="Runs just this check. May be repeated.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exits 1 on a warning or a skip too.")] = False,
-    format: Annotated[Format, typer.Option("--format")] = Format.text,
+    format: options.ReportFormat = "text",
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
@@ -48,7 +43,7 @@ def command(
     shared = [word for option, path in files.items() if path for word in (option, str(path))]
     shared += model_words(model, judge, model_options or ())
     reports = []
-    with options.opened_model(model, model_options) as world, options.opened_model(judge) as judging:
+    with options.opened_models(model, model_options, judge) as (world, judging):
         for file, scenario in loaded.items():
             if isinstance(scenario, ScenarioError):
                 own, results = loader.sets, [Result("compile", "failed", f"\n{scenario}", (), chosen[:1])]
@@ -57,9 +52,9 @@ def command(
                 results = run_checks(scenario, chosen, world, judging, only or ())
             setting = [word for name, text in own.items() for word in ("--set", f"{name}={text}")]
             reports.append(Report(str(file), results, [*setting, *shared]))
-            if format is Format.text and results:
+            if format == "text" and results:
                 print(reports[-1].text(), end="\n\n", flush=True)
-    print(summary(reports) if format is Format.text else json.dumps(as_data(reports), indent=2))
+    print(summary(reports) if format == "text" else json.dumps(as_data(reports), indent=2))
     allowed = {"passed"} if strict else {"passed", "warning", "skipped"}
     if any(result.status not in allowed for report in reports for result in report.results):
         raise typer.Exit(1)
@@ -68,7 +63,7 @@ def command(
 def _load(paths: list[Path], loader: options.Loader) -> "dict[Path, Scenario | ScenarioError]":
     """A file that does not compile fails by itself, and the others still run. Modules have nothing to play."""
     loaded: dict[Path, Scenario | ScenarioError] = {}
-    files = options.scenario_files(paths)
+    files = scenario_files(paths)
     for file in files:
         try:
             scenario = loader.load(file, known_only=True, module=len(files) > 1)

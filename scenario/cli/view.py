@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scenario.wording import counted
 from scenario.writing import check_writable, written_whole
 from scenario_compiler.errors import ScenarioError
 
@@ -36,7 +37,7 @@ def command(
     with written_whole(output) as out:
         count = write_page(chain([first], traces), out, ", ".join(file.name for file in files), prompts)
     if str(output) != "-":
-        typer.echo(f"Wrote {count:,} episode{'s' * (count != 1)} to {output}", err=True)
+        typer.echo(f"Wrote {counted(count, 'episode')} to {output}", err=True)
 
 
 def _read(file: Path) -> "Iterator[Trace]":

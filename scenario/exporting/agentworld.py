@@ -12,7 +12,7 @@ from scenario.runtime.dialogue import Dialogue, Past
 from scenario.runtime.episode import Episode, Settings, TurnRecord
 from scenario.runtime.replies import HEADING, read_reply
 from scenario.scenarios import Scenario
-from scenario.traces.recording import OPTIONS
+from scenario.traces.recording import options_of
 from scenario.traces.records import Exchange, Trace, Turn
 from scenario.traces.replaying import replay_listening
 from scenario.traces.sources import scenario_of
@@ -44,7 +44,7 @@ class EveryTurn(_Scenarios):
     def __call__(self, trace: Trace) -> Iterator[Row]:
         scenario = self.of(trace)
         _replay(trace, scenario)
-        settings = Settings("prompted", **{name: trace.options[name] for name in OPTIONS if name in trace.options})
+        settings = Settings("prompted", **options_of(trace))
         episode = Episode(scenario._instance(trace.seed), settings)
         system = joined(WholePrompt(episode.instance, settings.base_prompt, settings.token_budget).sections())
         dialogue, screen = Dialogue(episode, TurnRecord(None, 0), None), trace.observation

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from scenario.agents.messages import SUBMIT, Message, arguments_of, has_user, offered, opening, tool_call, tool_result
-from scenario.runtime.actions import Malformed, _name_and_arguments
+from scenario.agents.messages import Message, arguments_of, has_user, offered, opening, tool_call, tool_result
+from scenario.runtime.actions import Malformed, name_and_arguments
+from scenario.runtime.submitting import SUBMIT
 from scenario.traces.records import Trace, Turn
 from scenario_compiler.data.json_text import parse_json
+from scenario_compiler.errors import ScenarioError
 from scenario_compiler.values import to_text
 
 
@@ -16,7 +18,13 @@ def chat_rows(trace: Trace) -> Iterator[dict[str, Any]]:
     """A call's `arguments` are JSON text, as in OpenAI's API."""
     header = {"format": "scenario.chat", "version": 1, "scenario": trace.scenario, "seed": trace.seed}
     outcome = {"member": trace.member, "reward": trace.reward}
-    yield header | outcome | {"messages": transcript(trace), "tools": offered(trace.tools)}
+    try:
+        chat = {"messages": transcript(trace), "tools": offered(trace.tools)}
+    except (LookupError, TypeError, AttributeError):
+        raise ScenarioError(
+            f"The trace of {trace.scenario}, seed {trace.seed}, is damaged at `tools` or `agent_messages`."
+        ) from None
+    yield header | outcome | chat
 
 
 def trl_rows(trace: Trace) -> Iterator[dict[str, Any]]:
@@ -37,7 +45,7 @@ def transcript(trace: Trace) -> list[Message]:
     messages, turns = opening(trace.system, trace.task, trace.observation), iter(trace.turns)
     for said in trace.agent_messages or _rebuilt(trace):
         messages.append(said)
-        calls = [call for call in said.get("tool_calls", ()) if call["function"]["name"] != SUBMIT]
+        calls = said.get("tool_calls", ())  # The `submit` that ends an episode comes last, and finds no turn left.
         messages += [tool_result(call, turn.observation) for call, turn in zip(calls, turns, strict=False)]
         if "tool_calls" not in said and (turn := next(turns, None)):
             messages.append({"role": "user", "content": turn.observation})
@@ -67,7 +75,7 @@ def _calling(number: int, name: str, arguments: object) -> Message:
 def _call_in(turn: Turn) -> tuple[str | None, object]:
     """The call as the agent wrote it: the turn's `args` have the defaults filled in."""
     try:
-        name, arguments = _name_and_arguments(parse_json(turn.action) if isinstance(turn.action, str) else turn.action)
+        name, arguments = name_and_arguments(parse_json(turn.action) if isinstance(turn.action, str) else turn.action)
     except (Malformed, ValueError):
         return turn.tool, turn.args
     return (None if name == SUBMIT else name), arguments  # As a step, `submit` was an unknown tool, and ended nothing.

@@ -10,12 +10,12 @@ import weakref
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
-from scenario.errors import SimulationError
+from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.function import FunctionModel, ModelFunction
-from scenario.models.messages import Completion, Message, Request, Usage
+from scenario.models.messages import Completion, Request, Usage
 
-__all__ = ["Completion", "Message", "ModelSpec", "Request", "Usage", "WorldModel", "shared_model", "world_model"]
+__all__ = ["Completion", "ContextOverflow", "Request", "Usage", "WorldModel", "world_model"]
 
 ModelSpec: TypeAlias = str | Sequence[str] | ModelFunction | WorldModel
 

@@ -41,12 +41,6 @@ def closed_error(name: str) -> SimulationError:
     return SimulationError(f"The model {name} is closed: make a new one with scenario.world_model().")
 
 
-def one_line(cause: object, limit: int = 400) -> str:
-    """Another program's message, cut down to stand inside one of our sentences."""
-    text = " ".join(str(cause).split()).rstrip(".") or type(cause).__name__
-    return text if len(text) <= limit else text[:limit] + "…"
-
-
 def overflow(name: str, window: int | None, prompt: int | None = None) -> ContextOverflow:
     messages = "The messages" if prompt is None else f"The messages ({prompt:,} tokens)"
     size = "" if window is None else f"{window:,}-token "

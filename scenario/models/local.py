@@ -9,9 +9,10 @@ import weakref
 from collections.abc import Callable
 
 from scenario.errors import SimulationError
-from scenario.models.base import WorldModel, one_line
+from scenario.models.base import WorldModel
 from scenario.models.escaping import unescape
 from scenario.models.messages import Completion, Usage
+from scenario.wording import one_line
 
 
 class LocalModel(WorldModel):

@@ -18,10 +18,10 @@ from pydantic import Field
 from scenario import loop
 from scenario.errors import SimulationError
 from scenario.models.address import KEY_VARIABLES, Address, Secrets, find_key
-from scenario.models.base import one_line
 from scenario.models.connections import Connections
 from scenario.models.options import Options
 from scenario.models.pool import Pool, Server
+from scenario.wording import one_line
 
 T = TypeVar("T")
 

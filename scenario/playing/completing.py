@@ -10,9 +10,10 @@ from typing import Any
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from scenario.cli.showing import printable, signature
+from scenario.cli.showing import signature
 from scenario.playing.session import COMMANDS, Session
 from scenario.playing.typed import CALL
+from scenario.wording import printable
 from scenario_compiler.validation import JsonSchema, type_text
 
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from scenario.cli.showing import printable, signature
+from scenario.cli.showing import signature
 from scenario.playing.session import Session
 from scenario.playing.typed import CALL
+from scenario.wording import printable
 from scenario_compiler.errors import ScenarioError
 
 

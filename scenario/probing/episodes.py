@@ -14,10 +14,9 @@ from scenario.errors import NeedsModel, SimulationError
 from scenario.models.base import WorldModel
 from scenario.probing import checking
 from scenario.probing.meter import Meter
-from scenario.records import Step
+from scenario.records import Control, Step
 from scenario.runtime.asking import OutOfTries
 from scenario.runtime.drivers import Models
-from scenario.runtime.episode import Control
 from scenario.scenarios import Scenario
 from scenario_compiler.syntax import nodes
 from scenario_compiler.values import Value

@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 from scenario.probing.probe import Findings
 from scenario.probing.tally import Mode, Rate
+from scenario.wording import printable
 from scenario_compiler.values import preview
 
 Table = list[list[str]]
@@ -87,7 +88,7 @@ def _notes(findings: Findings) -> list[tuple[str, str]]:
             notes += [(f"{title.title()}, {malformed} of the actions were malformed, and measure nothing.", "")]
         if stopped := mode.counts["stopped"]:
             notes += [(f"{title.title()}, the script gave up early in {stopped} of the episodes.", "")]
-    return [(ours, "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)) for ours, text in notes]
+    return [(ours, printable(text, keep="")) for ours, text in notes]
 
 
 def as_text(findings: Findings) -> str:

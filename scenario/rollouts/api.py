@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from scenario.agents import AgentSpec, make_agent
+from scenario.inputs import read_invalid_reward, read_program, scenario_files
 from scenario.models import ModelSpec, shared_model
+from scenario.records import Control
 from scenario.rollouts.jobs import Job
 from scenario.rollouts.mixes import SUFFIXES, Mix, Part, part_of, read_mix
 from scenario.rollouts.running import Destination, run
@@ -19,12 +20,7 @@ from scenario.rollouts.seeds import read_seeds
 from scenario.rollouts.summary import Summary
 from scenario.scenarios import Scenario
 from scenario_compiler.errors import ScenarioError
-from scenario_compiler.files import Files
 from scenario_compiler.host import Functions
-from scenario_compiler.program import Program, open_source
-
-if TYPE_CHECKING:
-    from scenario.runtime.episode import Control
 
 Source: TypeAlias = Scenario | Mix | str | os.PathLike[str]
 
@@ -54,36 +50,37 @@ def rollout(
 ) -> Summary:
     """Plays each seed of each scenario `group` times, and writes the traces to `out` or keeps them in memory.
 
-    `scenarios` are loaded scenarios, or paths of `.scn` files and YAML mixes, whose `extern fn`s `functions` binds.
+    `scenarios` are loaded scenarios, or `.scn` files, folders and YAML mixes, whose `extern fn`s `functions` binds.
     `agent` is a server's URL or a function of (messages, tools); by default, the solution.
     `progress` is called with the summary so far, as episodes end.
     """
-    sources = [scenarios] if isinstance(scenarios, Scenario | Mix | str | os.PathLike) else list(scenarios)
+    sources: list[Source] = (
+        list(scenarios) if isinstance(scenarios, Iterable) and not isinstance(scenarios, Mix | str) else [scenarios]
+    )
     mix = gather(sources, lambda path: _load(path, functions or {}))
     to = Destination(None if out is None else Path(out), resume, overwrite, retry_invalid)
     to.check(*inputs_of(sources, mix))
-    _check_numbers(group, concurrency, invalid_reward)
+    _check_counts(group, concurrency)
+    penalty = read_invalid_reward(invalid_reward)
     if seeds is None and mix.seeds is None:
         raise ScenarioError("Say which seeds to play, as with --seeds 0..99 or `seeds=range(100)`.")
     chosen = mix.seeds if seeds is None and mix.seeds else read_seeds(seeds)
     with contextlib.closing(make_agent(agent, agent_options)) as player:
         world, judging = (None if spec is None else shared_model(spec) for spec in (model, judge))
-        penalty = None if invalid_reward is None else float(invalid_reward)
         job = Job(mix.parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty)
         return run(job, to, concurrency, ray, progress)
 
 
 def _load(path: Path, functions: Functions) -> Scenario:
     """Of several files, each takes the functions that it declares."""
-    files = Files()
-    program = Program.compile(open_source(os.path.normpath(path), files), files)
+    program = read_program(os.path.normpath(path))
     program.functions = {name: functions[name] for name in program.externs if name in functions}
     return Scenario(program)
 
 
 def gather(sources: Sequence[Source], load: Callable[[Path], Scenario]) -> Mix:
     """All the sources as one mix."""
-    mixes = [_as_mix(source, load) for source in sources]
+    mixes = [_as_mix(source, load) for source in _without_folders(sources)]
     if not mixes:
         raise ScenarioError("There is no scenario to play.")
     seeds, groups = [mix.seeds for mix in mixes if mix.seeds], [mix.group for mix in mixes if mix.group]
@@ -91,6 +88,19 @@ def gather(sources: Sequence[Source], load: Callable[[Path], Scenario]) -> Mix:
         raise ScenarioError("The mixes differ in their `seeds` or `group`: give each a rollout of its own.")
     parts = _told_apart([part for mix in mixes for part in mix.parts])
     return Mix(parts, seeds[0] if seeds else None, groups[0] if groups else None)
+
+
+def _without_folders(sources: Sequence[Source]) -> list[Source]:
+    """A folder stands for its scenarios, and not for the modules that they import."""
+    named = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+    found: list[Source] = []
+    for source in sources:
+        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+            files = [file for file in scenario_files([Path(source)]) if file not in named and file not in found]
+            found += [file for file in files if read_program(file, module=True).header is not None]
+        else:
+            found.append(source)
+    return found
 
 
 def _as_mix(source: Source, load: Callable[[Path], Scenario]) -> Mix:
@@ -118,9 +128,7 @@ def inputs_of(sources: Sequence[object], mix: Mix) -> list[Path]:
     return [Path(path) for path in (*sources, *read) if isinstance(path, str | os.PathLike)]
 
 
-def _check_numbers(group: object, concurrency: object, invalid_reward: object) -> None:
+def _check_counts(group: object, concurrency: object) -> None:
     for name, value in (("group", 1 if group is None else group), ("concurrency", concurrency)):
         if not isinstance(value, int) or value < 1:
             raise ScenarioError(f"`{name}` is a whole number from 1, not {value!r}.")
-    if invalid_reward is not None and not (isinstance(invalid_reward, int | float) and math.isfinite(invalid_reward)):
-        raise ScenarioError(f"`invalid_reward` is a finite number, not {invalid_reward!r}.")

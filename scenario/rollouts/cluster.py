@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from scenario import loop
-from scenario.models.base import one_line
 from scenario.rollouts.jobs import Job, Played, Ticket
+from scenario.wording import one_line
 from scenario_compiler.errors import ScenarioError
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from scenario.agents.base import Agent, Seat
-from scenario.errors import SimulationError
+from scenario.errors import SimulationError, is_scorable
 from scenario.models import WorldModel
 from scenario.models.openai_chat import ServerClient
+from scenario.records import Control
 from scenario.rollouts.mixes import Part
 from scenario.rollouts.seeds import Seeds, by_world, world_period
 from scenario.rollouts.summary import Outcome, outcome_of
-from scenario.runtime.episode import Control
 from scenario_compiler.errors import ScenarioError
 
 
@@ -109,5 +109,7 @@ class Job:
             await self.agent.play(seat)
             trace = seat.trace(self.agent, job=job)
         except SimulationError as failure:
-            trace = seat.trace(self.agent, failure, job=job, reward=self.invalid_reward)
+            trace = seat.trace(
+                self.agent, failure, job=job, reward=self.invalid_reward if is_scorable(failure) else None
+            )
         return Played(trace.to_json(), outcome_of(trace, part.label))

@@ -11,12 +11,12 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from scenario.inputs import read_data
 from scenario.rollouts.seeds import Seeds, Share, read_seeds
 from scenario.scenarios import Scenario
-from scenario_compiler import data
 from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.errors import Fault, ScenarioError
-from scenario_compiler.values import plain, to_json
+from scenario_compiler.errors import ScenarioError
+from scenario_compiler.values import to_json
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_SETTINGS = 10_000
@@ -111,9 +111,7 @@ def part_of(scenario: Scenario, share: Share = Share()) -> Part:  # noqa: B008
 
 def _validated(path: Path) -> _File:
     try:
-        return _File.model_validate(plain(data.load(path)))
-    except Fault as fault:
-        raise ScenarioError(fault.message + (f" ({fault.hint})" if fault.hint else "")) from None
+        return _File.model_validate(read_data(path))
     except ValidationError as error:
         # A misspelt key is also a missing one, and the first is the more useful to hear.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from scenario.inputs import seed_range
 from scenario.scenarios import Scenario
 from scenario_compiler.errors import ScenarioError
 from scenario_compiler.syntax import nodes
@@ -34,8 +34,8 @@ class Share(NamedTuple):
 
 def read_seeds(given: object) -> Seeds:
     """Integers, or the text `A..B` with both ends."""
-    if isinstance(given, str) and (ends := re.fullmatch(r"\s*(-?[0-9]{1,400})\s*\.\.\s*(-?[0-9]{1,400})\s*", given)):
-        given = range(int(ends[1]), int(ends[2]) + 1)
+    if isinstance(given, str) and (written := seed_range(given)) is not None:
+        given = written
     seeds = given if isinstance(given, range) else _listed(given)
     if not seeds:
         raise ScenarioError("There are no seeds in that range or list.")

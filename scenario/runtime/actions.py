@@ -75,7 +75,7 @@ def read_action(text: str, tools: dict[str, Tool], domain: Domain, has_user: boo
     action = _parsed(text, "the action")
     if isinstance(action, str):
         action = _from_text(action, has_user)
-    name, arguments = _name_and_arguments(action)
+    name, arguments = name_and_arguments(action)
     if name not in tools:
         hint = did_you_mean(name, tools) or f"the tools are {', '.join(tools) or 'none'}"
         raise Malformed(f"Error: there is no tool {preview(name)}; {hint}{'' if hint.endswith('?') else '.'}")
@@ -110,7 +110,7 @@ def _from_text(text: str, has_user: bool) -> Value:
     raise Malformed(f"Error: the action is {'plain text' if stripped else 'empty'}. {_FORM}")
 
 
-def _name_and_arguments(action: Value) -> tuple[str, Value]:
+def name_and_arguments(action: Value) -> tuple[str, Value]:
     if isinstance(action, list) and len(action) == 1:
         action = action[0]
     if isinstance(action, list) and action:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scenario.models.messages import Completion
+from scenario.records import Control
 from scenario_compiler.calls import Source
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.state import Change, State
@@ -18,7 +19,6 @@ from scenario_compiler.values import FrozenList, Value
 if TYPE_CHECKING:
     from scenario.runtime.dialogue import Past
 
-Control = Literal["enforced", "prompted"]
 
 # Nothing stands between the tags, so that an echo of this line is no observation.
 REMINDER = (

@@ -46,6 +46,8 @@ def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"
         else:
             weight = _weight(episode, reward)
             earned, weights = earned + weight * score, weights + weight
+    if rewards and not weights and len(scores) == len(rewards) and all(reward.get("score") for reward in rewards):
+        raise _refuse(rewards[0], "weight", "above 0 for at least one score, where there is no gate", 0)
     total = (earned / weights if weights else 1.0) if passed else 0.0
     episode.ending = Ending(how, reply, total if rewards else None, scores, exchanges)
 

@@ -11,10 +11,10 @@ from itertools import chain, islice
 
 from scenario.search.previews import preview
 from scenario.search.query import STOP_WORDS, Query, Term, parse, tokens
-from scenario.search.urls import canonical
 from scenario_compiler.text.hits import Hit
 from scenario_compiler.text.secrets import Secrets
 from scenario_compiler.worlds.model import Page, World
+from scenario_compiler.worlds.urls import canonical
 
 # The table holds no text, only terms. They come folded, so SQLite has just to split at spaces and stem.
 _TABLE = """CREATE VIRTUAL TABLE pages USING fts5(title, text, content='', tokenize="porter ascii tokenchars '.'")"""

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from scenario.search.urls import canonical
 from scenario_compiler.text.dates import MONTHS, find_dates
 from scenario_compiler.text.folding import TOKEN, fold_characters
+from scenario_compiler.worlds.urls import canonical
 
 Term = tuple[str, ...]
 """Tokens that must stand together."""

@@ -13,7 +13,6 @@ from scenario.runtime.episode import Episode
 from scenario.runtime.guards import check_mentions, check_own_voice
 from scenario.runtime.replies import Reading, observation_in
 from scenario.runtime.simulating import simulate
-from scenario.search.urls import canonical
 from scenario_compiler.calls import Reply
 from scenario_compiler.domains import Unfit
 from scenario_compiler.outcomes import Simulation
@@ -22,6 +21,7 @@ from scenario_compiler.prompt.templates import render
 from scenario_compiler.text.hits import Hit, format_hits, parse_hits, show_date
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.worlds.model import Page, World
+from scenario_compiler.worlds.urls import canonical
 
 if TYPE_CHECKING:
     from scenario.search.index import Index

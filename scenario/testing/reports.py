@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from scenario.testing.results import Result, counted
+from scenario.testing.results import Result
+from scenario.wording import counted, printable
 
 _WIDTH = len("perturbations")
 _MARKS = {"passed": "ok", "warning": "warn", "skipped": "skip", "failed": "FAIL"}
@@ -30,7 +31,7 @@ class Report(NamedTuple):
     def explained(self, result: Result) -> str:
         command = self.command(result)
         text = result.message + (f"\nreproduce: {command}" if command else "")
-        return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
+        return printable(text)
 
     def text(self) -> str:
         lines = [self.file]

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from scenario.wording import counted
+
 Status = Literal["passed", "warning", "skipped", "failed"]
 
 FULL = 1 - 1e-9  # A weighted mean of ones may fall a rounding error short.
@@ -30,10 +32,6 @@ class Result:
     """Those that failed, warned or were skipped. The message is about the first."""
     rerun: range | None = None
     """The seeds with which it shows again."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def summed(check: str, outcomes: Sequence[Outcome], passed: str, rerun: range | None = None) -> Result:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from typing import Any
 
+from scenario.inputs import check_prompt_options
 from scenario.runtime import episode as live
 from scenario.runtime.drivers import Models
 from scenario.traces.records import Change, Exchange, Trace, Turn, Usage, Verdict
@@ -13,7 +15,7 @@ from scenario_compiler.patterns import searchable
 from scenario_compiler.values import plain
 
 _DEFAULTS = live.Settings()
-OPTIONS = ("base_prompt", "reminder", "token_budget", "audit")
+_OPTIONS = ("base_prompt", "reminder", "token_budget", "audit")
 
 
 def record(episode: live.Episode, models: Models) -> Trace:
@@ -47,8 +49,22 @@ def record(episode: live.Episode, models: Models) -> Trace:
         files=packed(program),
         externs=[(digest, plain(result)) for digest, result in (*instance.extern_calls, *episode.host.calls)],
         options={
-            name: getattr(settings, name) for name in OPTIONS if getattr(settings, name) != getattr(_DEFAULTS, name)
+            name: getattr(settings, name) for name in _OPTIONS if getattr(settings, name) != getattr(_DEFAULTS, name)
         },
+    )
+
+
+def options_of(trace: Trace) -> dict[str, Any]:
+    """The `Settings` that a trace recorded."""
+    options = {name: trace.options[name] for name in _OPTIONS if name in trace.options}
+    check_prompt_options(**{name: value for name, value in options.items() if name != "audit"})
+    return options
+
+
+def voided(trace: Trace, error: Exception, reward: float | None = None) -> Trace:
+    """The record of an invalid episode."""
+    return trace.model_copy(
+        update={"invalid": True, "error": str(error), "ending": None, "reward": reward, "scores": {}}
     )
 
 

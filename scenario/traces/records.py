@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from scenario.records import Control
+
 FORMAT = "scenario.trace"
 VERSION = 1
 
@@ -90,7 +92,7 @@ class Trace(_Record):
     seed: int
     params: dict[str, Any] = {}
     domain: str = "mcp"
-    control: Literal["enforced", "prompted"] = "enforced"
+    control: Control = "enforced"
     model: str | None = None
     judge: str | None = None
     judged: bool = True

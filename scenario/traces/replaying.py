@@ -15,7 +15,7 @@ from scenario.runtime.actions import Malformed
 from scenario.runtime.drivers import Models
 from scenario.runtime.episode import Settings
 from scenario.scenarios import Scenario
-from scenario.traces.recording import OPTIONS, turn_record
+from scenario.traces.recording import options_of, turn_record
 from scenario.traces.records import Exchange, Trace
 from scenario.traces.sources import scenario_of
 from scenario_compiler.errors import ScenarioError
@@ -57,6 +57,8 @@ class _Recording(WorldModel):
 
 def replay(trace: Trace, scenario: Scenario | None = None) -> Replay:
     """Runs the episode again on its own source, or on `scenario` to see whether an edit changed it."""
+    if not isinstance(trace, Trace):
+        raise ScenarioError(f"replay() takes one trace, not this {type(trace).__name__}: read_traces() reads a file's.")
     return replay_listening(trace, scenario, None)
 
 
@@ -66,7 +68,7 @@ def replay_listening(
     """`listener` hears each request as it is made again, with the reply that it had."""
     recording = _Recording()
     recording.listener = listener
-    options = {name: trace.options[name] for name in OPTIONS if name in trace.options}
+    options = options_of(trace)
     settings = Settings(trace.control, trace.model is not None, trace.judge is not None, judged=trace.judged, **options)
     env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)
     env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})

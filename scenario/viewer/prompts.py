@@ -8,10 +8,11 @@ import json
 from scenario.runtime.dialogue import standing_hide
 from scenario.runtime.episode import Episode, Settings
 from scenario.scenarios import Scenario
+from scenario.traces.recording import options_of
 from scenario.traces.records import Trace
 from scenario.traces.sources import scenario_of
 from scenario_compiler.caches import Recent
-from scenario_compiler.prompt.sections import TOKEN_BUDGET, Prompt, Section, WholePrompt
+from scenario_compiler.prompt.sections import Prompt, Section, WholePrompt
 
 
 def sections_of(episode: Episode) -> list[Section]:
@@ -38,11 +39,7 @@ class Prompts:
         carried = json.dumps([trace.file, trace.source, trace.files, trace.params, trace.externs])
         key = hashlib.sha256(carried.encode()).digest()
         scenario = self._scenarios.get(key, lambda: scenario_of(trace))
-        settings = Settings(
-            control=trace.control,
-            base_prompt=trace.options.get("base_prompt"),
-            token_budget=trace.options.get("token_budget", TOKEN_BUDGET),
-        )
+        settings = Settings(trace.control, **options_of(trace))
         return self._sections.get(
             (key, trace.seed, repr(settings)),
             lambda: _Sections(sections_of(Episode(scenario._instance(trace.seed), settings))),

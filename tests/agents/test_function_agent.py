@@ -1,10 +1,12 @@
 import asyncio
+import sys
 import threading
 
 import pytest
 
 import scenario
 from scenario import rollout
+from scenario.exporting.chat import transcript
 from tests.support.rollouts import PARCELS
 
 CALL = {"name": "weigh", "arguments": {"id": "P-1"}}
@@ -20,6 +22,14 @@ def traces(agent, seeds=(0,), **options):
     [
         *(CALL, [CALL], OPENAI, {"role": "assistant", "content": None, "tool_calls": [OPENAI]}),
         {"type": "tool_use", "id": "x", "name": "weigh", "input": {"id": "P-1"}},
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "text", "text": "One moment."},
+                {"type": "tool_use", "id": "x", "name": "weigh", "input": {"id": "P-1"}},
+            ],
+        },
+        {"role": "assistant", "content": None, "function_call": OPENAI["function"]},
     ],
 )
 @pytest.mark.parametrize("is_async", [False, True])
@@ -64,8 +74,10 @@ def test_blocking_agents_run_side_by_side():
     [
         (lambda messages, tools: 1 / 0, "raised ZeroDivisionError"),
         (lambda messages, tools: next(iter(())), "StopIteration"),
+        (lambda messages, tools: sys.exit(0), "it called exit(0)"),
         (lambda messages, tools: None, "returned NoneType"),
         (lambda messages, tools: {"tool": "weigh"}, "no `name`"),
+        (lambda messages, tools: {"name": "weigh", "content": "P-1"}, "not under `arguments`"),
         (lambda messages, tools: {"name": "weigh", "args": {}}, "not under `arguments`"),
         (lambda messages, tools: {"name": "weigh", "arguments": {"id": {1}}}, "not JSON data"),
     ],
@@ -81,3 +93,15 @@ def test_an_episode_that_cancels_itself_is_not_lost_in_silence():
 
     with pytest.raises(RuntimeError, match="seed 0 was cancelled"):
         traces(quitter)
+
+
+def test_a_submit_with_other_arguments_is_a_failed_turn_and_is_not_graded():
+    def wordy(messages, tools):
+        task = messages[1]["content"]
+        arguments = {"reason": "I looked.", "answer": task} if len(messages) == 2 else {"reply": task}
+        return {"name": "submit", "arguments": arguments}
+
+    (trace,) = traces(wordy)
+    assert ([turn.failed for turn in trace.turns], trace.reward) == ([True], 1)
+    assert [message["role"] for message in transcript(trace)[2:]] == ["assistant", "tool", "assistant"]
+    assert scenario.replay(trace).difference is None

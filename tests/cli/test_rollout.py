@@ -7,7 +7,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from scenario.cli.rollout import _without_address
+from scenario import ScenarioError
 from tests.support.rollouts import PARCELS, REFUND_DESK, identities, invoke, launch, records, wait_for_lines
 from tests.support.scripted import source
 
@@ -72,9 +72,28 @@ def test_a_closed_pipe_stops_it_quietly():
         assert process.stderr.read() == ""
 
 
-@pytest.mark.parametrize("address", ["auto", "127.0.0.1:6379", "ray://head.example:10001", "[::1]:6379"])
-def test_rays_address_is_told_from_the_paths(address):
-    assert _without_address([Path("a.scn"), Path(address)]) == ([Path("a.scn")], address)
+@pytest.mark.parametrize(
+    ("words", "ray"),
+    [
+        ([], False),
+        (["--ray"], True),
+        (["--ray", "--group", 2], True),
+        (["--ray=head"], "head"),
+        *(
+            (words, address)
+            for address in ["auto", "127.0.0.1:6379", "ray://head.example:10001", "[::1]:6379"]
+            for words in (["--ray", address], [f"--ray={address}"])
+        ),
+    ],
+)
+@pytest.mark.parametrize("path_first", [False, True])
+def test_rays_address_is_told_from_the_paths(capsys, monkeypatch, words, ray, path_first):
+    def rollout(mix, seeds, **options):
+        raise ScenarioError(f"{[part.label for part in mix.parts]} on {options['ray']!r}")
+
+    monkeypatch.setattr("scenario.rollouts.api.rollout", rollout)
+    arguments = [REFUND_DESK, *words] if path_first else [*words, REFUND_DESK]
+    assert invoke(capsys, "rollout", "--seeds", 0, *arguments).err == f"error: ['refund_desk'] on {ray!r}\n"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import scenario
+from scenario.cli.options import opened_models
 from tests.support.rollouts import PARCELS, REFUND_DESK, invoke, records, weigher
 from tests.support.scripted import call, source
 from tests.support.server import StandIn, status
@@ -35,7 +36,16 @@ def test_an_agent_that_is_down_is_an_error_and_an_invalid_trace(capsys, parcels,
     assert [(record["invalid"], record["reward"]) for record in records(tmp_path / "t.jsonl")] == [(True, None)]
 
 
-@pytest.mark.parametrize("ending", [{"submit": "Done."}, call("submit", reply="Done.")])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"submit": "Done."},
+        call("submit", reply="Done."),
+        json.dumps(call("submit", reply="Done.")),
+        {"type": "tool_use", "id": "1", "name": "submit", "input": {"reply": "Done."}},
+        {"type": "function", "function": {"name": "submit", "arguments": '{"reply": "Done."}'}},
+    ],
+)
 def test_listed_actions_are_played_until_the_episode_ends(capsys, parcels, tmp_path, ending):
     (tmp_path / "a.json").write_text(json.dumps([call("weigh", id="P-1"), ending, call("weigh", id="P-2")]))
     result = invoke(capsys, "run", parcels, "--actions", tmp_path / "a.json")
@@ -47,3 +57,20 @@ def test_there_must_be_exactly_one_agent(capsys, parcels):
     assert invoke(capsys, "run", parcels, "--agent", "a.py:f", "--actions", "a.json").status == 2
     parcels.write_text(source(""))
     assert "has no `solution`" in invoke(capsys, "run", parcels).err
+
+
+def test_a_name_that_the_system_refuses_is_an_error(capsys, parcels):
+    result = invoke(capsys, "run", parcels, "--trace", "t" * 5000)
+    assert result.status == 1 and "name too long" in result.err
+
+
+def test_a_model_that_is_also_the_judge_is_made_once():
+    with StandIn(weigher) as server, opened_models(server.url, ["name=a"], server.url) as (world, judge):
+        assert judge is world
+    assert world.closed
+
+
+def test_a_file_of_functions_that_exits_is_an_error(capsys, parcels, tmp_path):
+    (tmp_path / "me.py").write_text("raise SystemExit(0)")
+    result = invoke(capsys, "run", parcels, "--agent", f"{tmp_path}/me.py:f")
+    assert result.status == 1 and "me.py cannot be run: SystemExit" in result.err

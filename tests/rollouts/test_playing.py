@@ -143,6 +143,8 @@ def test_it_runs_inside_an_event_loop():
         ({"invalid_reward": float("nan")}, "finite"),
         ({"control": "loose"}, "`control` is"),
         ({"resume": True}, "Only a file can be resumed"),
+        ({"agent": max}, "must take"),
+        ({"scenarios": None}, "not this NoneType"),
         ({"agent": "gpt"}, "names no agent"),
         ({"agent": lambda messages: ""}, r"must take \(messages, tools\)"),
         ({"agent_options": {"temperature": 1}}, "Only a server"),
@@ -153,3 +155,14 @@ def test_it_runs_inside_an_event_loop():
 def test_a_wrong_call_is_named(given, message):
     with pytest.raises(scenario.ScenarioError, match=message):
         rollout(**{"scenarios": REFUND_DESK, "seeds": range(2), **given})
+
+
+def test_a_model_that_was_never_given_earns_no_invalid_reward():
+    summary = rollout(scenario.loads(PARCELS), range(2), invalid_reward=0)
+    assert (summary.invalid, summary.reward, [trace.reward for trace in summary.traces()]) == (2, None, [None, None])
+
+
+def test_python_takes_folders_and_seeds_as_the_command_does(tmp_path):
+    (tmp_path / "a.scn").write_text(source('import "./b.scn" as b\nsolution { submit(b.x) }'))
+    (tmp_path / "b.scn").write_text("let x = 9")
+    assert [(trace.seed, trace.reply) for trace in rollout(tmp_path, "7").traces()] == [(7, "9")]

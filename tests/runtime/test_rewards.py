@@ -1,7 +1,7 @@
 import pytest
 
 import scenario
-from tests.support.scripted import Scripted, call, started
+from tests.support.scripted import Scripted, call, source, started
 
 TOOL = 'hidden { n: 0 }\ntool t(k: int = 0) { n += 1\n return {n: n} }\ntask { prompt: "Count.", max_turns: 3 }\n'
 JUDGED = f'{TOOL}reward polite {{ score: judge("Is it polite?") }}\nreward counted {{ score: n == 1, weight: 3 }}'
@@ -68,3 +68,14 @@ def test_a_judged_gate_opens_at_a_half(score, total):
 def test_with_no_model_a_judged_reward_says_how_to_pass_one():
     with pytest.raises(scenario.SimulationError, match=r"`polite`.*model="):
         started(JUDGED).submit()
+
+
+def test_scores_that_all_weigh_nothing_do_not_give_full_marks():
+    unweighted = "param w = 0\nreward right { score: false, weight: w }"
+    env = scenario.loads(source(unweighted)).env()
+    env.reset(0)
+    with pytest.raises(scenario.EvaluationError, match="above 0 for at least one score"):
+        env.submit()
+    env = scenario.loads(source(f"{unweighted}\nreward safe {{ gate: true }}")).env()
+    env.reset(0)
+    assert env.submit().reward == 1

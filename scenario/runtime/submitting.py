@@ -1,12 +1,13 @@
-"""The `submit` tool, for frameworks in which a tool call is the only way for an agent to give its final answer."""
+"""The `submit` tool, for agents that give their final answer as a tool call."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from scenario.runtime.actions import Malformed, _name_and_arguments, action_text
+from scenario.runtime.actions import Malformed, action_text, name_and_arguments
 from scenario_compiler.data.json_text import parse_json
 
+SUBMIT = "submit"  # The language lets no tool have this name.
 HOW_TO_END = "When you have finished, call `submit` with your final answer."
 _BAD_ARGUMENTS = "Error: bad arguments for `submit`: it takes only `reply`, your final answer."
 
@@ -16,10 +17,10 @@ class Submission(NamedTuple):
 
 
 def submit_tool() -> dict[str, Any]:
-    """In OpenAI's format. No scenario can have a tool of this name."""
+    """In OpenAI's format."""
     reply = {"type": "string", "description": "Your final answer or report."}
     parameters = {"type": "object", "properties": {"reply": reply}, "required": ["reply"]}
-    function = {"name": "submit", "description": "Give your final answer and end the task.", "parameters": parameters}
+    function = {"name": SUBMIT, "description": "Give your final answer and end the task.", "parameters": parameters}
     return {"type": "function", "function": function}
 
 
@@ -27,10 +28,10 @@ def recognised(action: object) -> object:
     """A `Submission` if the action calls `submit`, in any form that a call may take. Otherwise an action to play."""
     try:
         call = parse_json(action_text(action))
-        name, arguments = _name_and_arguments(parse_json(call) if isinstance(call, str) else call)
+        name, arguments = name_and_arguments(parse_json(call) if isinstance(call, str) else call)
     except (Malformed, ValueError):
         return action
-    if name != "submit":
+    if name != SUBMIT:
         return action
     try:
         given = parse_json(arguments.strip() or "{}") if isinstance(arguments, str) else arguments

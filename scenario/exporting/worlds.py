@@ -9,7 +9,7 @@ from scenario.rollouts.seeds import by_world, world_period
 from scenario.scenarios import Scenario
 from scenario_compiler.errors import ScenarioError
 from scenario_compiler.instance import Instance
-from scenario_compiler.prompt.tables import _evidence
+from scenario_compiler.prompt.tables import evidence_of
 from scenario_compiler.values import plain
 
 
@@ -48,5 +48,5 @@ def _task(instance: Instance) -> dict[str, Any]:
         "system": instance.task_text("system"),
         "question": instance.task_text("prompt"),
         "answer": plain(instance.task("answer")),
-        "evidence": [entity.url for entity in _evidence(instance)],
+        "evidence": [entity.url for entity in evidence_of(instance)],
     }

@@ -83,7 +83,9 @@ class Web(Screen):
         return f"{tool}({', '.join(f'{name}={_python(value)}' for name, value in args.items() if value is not None)})"
 
     def elements(self, screen: str) -> list[tuple[Value, str]]:
-        return [(ref[-1], line.strip()) for line in screen.split("\n") if (ref := re.findall(r"\[ref=(\w+)\]", line))]
+        # Only a snapshot's own lines count: an error message may name a ref too, and is no screen.
+        lines = [line for line in map(str.strip, screen.split("\n")) if line.startswith("- ")]
+        return [(refs[-1], line) for line in lines if (refs := re.findall(r"\[ref=(\w+)\]", line))]
 
     def is_screen(self, tool: str, text: str) -> bool:
         return self._is_whole(text) or super().is_screen(tool, text)

@@ -49,9 +49,6 @@ def evidence_of(instance: Instance) -> list[Entity]:
     return list(dict.fromkeys(entity for value in asked or drawn for entity in _entities_in(value)))
 
 
-_evidence = evidence_of  # The name by which `scenario.exporting.worlds` imports it.
-
-
 def _by_need(world: World, evidence: list[Entity], pages: list[Page]) -> Iterator[Entity | Page]:
     everyone = [entity for kind in world.kinds.values() for entity in kind]
     near = set(evidence)

@@ -120,7 +120,9 @@ def _hit(page: Page, words: list[str], secrets: Secrets | None) -> Hit | None:
     # With the labels, since a passage may name the row of a table whose hidden cell is in the title.
     labels = f"{page.url}\n{page.title}\n{bare.date or ''}\n"
     snippet = preview(page.text, topic, words, lambda text: not secrets.shown_in(labels + text))
-    return secrets.filter_hit(replace(bare, snippet=snippet)) or bare
+    hit = secrets.filter_hit(replace(bare, snippet=snippet)) or bare
+    # An empty preview would mark the page that has the secret.
+    return hit if hit.snippet else replace(hit, snippet=hit.title)
 
 
 def _name_key(name: str) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import multiprocessing
 import re
 import resource
+import tempfile
 import time
 from multiprocessing.connection import Connection
 from typing import Any
@@ -17,6 +19,8 @@ from benchmarks.measuring import EXAMPLES, row, table
 from tests.support.server import StandIn
 
 EPISODES, TURNS, DELAY = 1024, 10, 2.0
+DESK = scenario.load(EXAMPLES / "refund_desk.scn")
+SEEDS = itertools.count()
 
 
 def notes(body: dict[str, Any]) -> str:
@@ -31,30 +35,42 @@ def serve(pipe: Connection) -> None:
         pipe.send(server.count)
 
 
-async def ours(url: str) -> None:
-    desk = scenario.load(EXAMPLES / "refund_desk.scn")
-
+async def in_own_loop(url: str, episodes: int, turns: int) -> None:
     async def episode(seed: int) -> None:
-        env = desk.env(url)
+        env = DESK.env(url)
         order = env.reset(seed).task.split()[1]
-        for _ in range(TURNS):
+        for _ in range(turns):
             step = await env.astep({"name": "support_notes", "arguments": {"id": order}})
             assert step.source == "model"
         await env.asubmit("")
 
-    await asyncio.gather(*map(episode, range(EPISODES)))
+    await asyncio.gather(*map(episode, next_seeds(episodes)))
 
 
-async def bare(url: str) -> None:
+async def by_rollout(url: str, episodes: int, turns: int) -> None:
+    async def agent(messages: list[dict[str, Any]], tools: object) -> object:
+        is_done = sum(message["role"] == "tool" for message in messages) == turns
+        return "" if is_done else {"name": "support_notes", "arguments": {"id": messages[0]["content"].split()[1]}}
+
+    with tempfile.TemporaryDirectory() as folder:
+        assert not scenario.rollout(DESK, next_seeds(episodes), agent=agent, model=url, out=f"{folder}/t.jsonl").invalid
+
+
+async def bare(url: str, episodes: int, turns: int) -> None:
     body = {"model": "stand-in", "messages": [{"role": "user", "content": "A-1234 " + "word " * 700}]}
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=EPISODES)) as session:
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=episodes)) as session:
 
         async def episode(_: int) -> None:
-            for _ in range(TURNS):
+            for _ in range(turns):
                 async with session.post(f"{url}/chat/completions", json=body) as response:
                     assert (await response.json())["choices"]
 
-        await asyncio.gather(*map(episode, range(EPISODES)))
+        await asyncio.gather(*map(episode, range(episodes)))
+
+
+def next_seeds(count: int) -> list[int]:
+    """No seed is played twice, so no reply is shared."""
+    return list(itertools.islice(SEEDS, count))
 
 
 if __name__ == "__main__":
@@ -62,12 +78,14 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192) if hard > 0 else 8192, hard))
     here, there = multiprocessing.Pipe()
     multiprocessing.Process(target=serve, args=(there,), daemon=True).start()
-    address, rates = here.recv(), []
-    for client in (ours, bare):
+    address, rates = here.recv(), {}
+    for name, client in {"Bare aiohttp": bare, "`astep`": in_own_loop, "`rollout`": by_rollout}.items():
+        asyncio.run(client(address, 1, 1))  # Imports are not the rate.
         start = time.perf_counter()
-        asyncio.run(client(address))
-        rates.append(EPISODES * TURNS / (time.perf_counter() - start))
+        asyncio.run(client(address, EPISODES, TURNS))
+        rates[name] = EPISODES * TURNS / (time.perf_counter() - start)
     here.send("stop")
-    assert here.recv() == 2 * EPISODES * TURNS, "some reply was shared or sent again"
-    table("Ours, replies a second", "Bare aiohttp", "Share")
-    row(f"{rates[0]:.0f}", f"{rates[1]:.0f}", f"{rates[0] / rates[1]:.0%}")
+    assert here.recv() == len(rates) * (EPISODES * TURNS + 1), "some reply was shared or sent again"
+    table("Client", "Replies a second", "Share")
+    for name, rate in rates.items():
+        row(name, f"{rate:.0f}", f"{rate / rates['Bare aiohttp']:.0%}")

@@ -187,7 +187,18 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=plain, check_circular=Fa
 def to_json(value: Value, indent: int | None = None) -> str:
     if indent is None:
         return _ENCODER.encode(value)
-    return json.dumps(value, ensure_ascii=False, default=plain, indent=indent)
+    return _indented(value, "\n", " " * indent)
+
+
+def _indented(value: Value, margin: str, step: str) -> str:
+    """As `json.dumps(indent=…)`, which is pure Python and leaves a cycle for the garbage collector at each call."""
+    if not value or not isinstance(value, (list, dict)):
+        return _ENCODER.encode(value)
+    inner = margin + step
+    if isinstance(value, list):
+        return f"[{inner}{f',{inner}'.join([_indented(item, inner, step) for item in value])}{margin}]"
+    fields = [f"{_ENCODER.encode(key)}: {_indented(item, inner, step)}" for key, item in value.items()]
+    return f"{{{inner}{f',{inner}'.join(fields)}{margin}}}"
 
 
 def to_text(value: Value) -> str:

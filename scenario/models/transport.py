@@ -9,6 +9,7 @@ import random
 import time
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from pydantic import Field
 
 from scenario import loop
 from scenario.errors import SimulationError
+from scenario.garbage import collecting_rarely
 from scenario.models.address import KEY_VARIABLES, Address, Secrets, find_key
 from scenario.models.connections import Connections
 from scenario.models.options import Options
@@ -27,6 +29,7 @@ T = TypeVar("T")
 
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER, _CONNECT_SECONDS = 30.0, 300.0, 30.0
 _TRIES_TO_FIRST_CONTACT = 3
+_CROWDED = 128  # Requests in flight on one server.
 _PASSING_STATUSES = {408, 409, 425, 429}
 _KEY_ADVICE = f"put a valid key in {' or '.join(KEY_VARIABLES)}"
 _ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name, and that the URL ends as in /v1"}
@@ -107,7 +110,8 @@ class Transport:
                 server = self._pool.pick(affinity, tried)
                 server.load += 1
                 try:
-                    outcome = await self._attempt(connections.session, server.address, path, data, read)
+                    with collecting_rarely() if server.load > _CROWDED else nullcontext():
+                        outcome = await self._attempt(connections.session, server.address, path, data, read)
                 finally:
                     server.load -= 1
             if not isinstance(outcome, _Fault):

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import queue
 from collections.abc import Generator, Iterator
 
 from scenario import loop
+from scenario.garbage import collecting_rarely
 from scenario.rollouts.jobs import Job, Played, Ticket
 
 # A start can build a world. Between a few of them, the requests under way must get the loop.
 _STARTS_AT_ONCE = 8
 _STOP_SECONDS = 10.0
-# At Python's default, the collector walks a thousand live episodes so often that it takes a sixth of the time.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _Feeder:
@@ -63,20 +61,18 @@ def play_here(job: Job, tickets: Iterator[Ticket], concurrency: int) -> Generato
     """Episodes as they end. Closing it cancels those under way."""
     feeder = _Feeder(job, tickets, concurrency)
     running = asyncio.run_coroutine_threadsafe(feeder.run(), loop.background())
-    is_over, thresholds = False, gc.get_threshold()
-    gc.set_threshold(thresholds[0] and max(thresholds[0], _OBJECTS_BETWEEN_COLLECTIONS))
+    is_over = False
     try:
-        while not is_over:
-            found = [feeder.results.get()]
-            found += [feeder.results.get() for _ in range(feeder.results.qsize())]
-            is_over = not isinstance(found[-1], Played)
-            yield [played for played in found if isinstance(played, Played)]
-            if isinstance(found[-1], BaseException):
-                raise found[-1]
-            loop.background().call_soon_threadsafe(feeder.mark_read, len(found))
+        with collecting_rarely():
+            while not is_over:
+                found = [feeder.results.get()]
+                found += [feeder.results.get() for _ in range(feeder.results.qsize())]
+                is_over = not isinstance(found[-1], Played)
+                yield [played for played in found if isinstance(played, Played)]
+                if isinstance(found[-1], BaseException):
+                    raise found[-1]
+                loop.background().call_soon_threadsafe(feeder.mark_read, len(found))
     finally:
-        if thresholds[0] < _OBJECTS_BETWEEN_COLLECTIONS:  # Otherwise it is the user's setting, or another rollout's.
-            gc.set_threshold(*thresholds)
         if not is_over and running.cancel():
             _wait_for_end(feeder)
 

@@ -157,12 +157,22 @@ class Dialogue:
         hide = Hide.all_of([hide for hide in (standing, self._hide) if hide]) if self._is_new(standing) else standing
         messages = [{"role": "system", "content": self._system(hide, is_standing=hide is standing)}]
         for number, past in enumerate(earlier, first):
-            messages.append({"role": "user", "content": self._turn(number, past, hide)})
-            messages.append({"role": "assistant", "content": f"{HEADING}\n{inert(self.observation(past))}"})
+            messages += self._past(number, past, hide, is_fixed=hide is standing and past.seen and past.screen_seen)
         parts = [self._turn(first + len(earlier), current, hide)]
         lines = lines + self._withheld(standing)
         parts += ["**For This Turn:**\n" + "\n".join(lines)] if lines else []
         return [*messages, {"role": "user", "content": "\n\n".join([*parts, episode.settings.reminder])}]
+
+    def _past(self, number: int, past: Past, hide: Hide | None, is_fixed: bool) -> list[Message]:
+        """A turn that reads the same in every request is written once. Forks share the store, so it checks whose."""
+        prompts, key = self.episode.prompts, f"turn {number} after {self.episode.forgotten}"
+        if is_fixed and key in prompts and prompts[key][0] is past:
+            _, asked, answered = prompts[key]
+        else:
+            asked, answered = self._turn(number, past, hide), f"{HEADING}\n{inert(self.observation(past))}"
+            if is_fixed:
+                prompts[key] = past, asked, answered
+        return [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
 
     def _is_new(self, standing: Hide | None) -> bool:
         """Whether this turn hides something that the episode's fixed prompt may hold."""

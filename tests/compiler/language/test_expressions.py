@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -135,6 +137,12 @@ def test_a_fault_names_its_cause_and_place(expression, words):
     message = refusal(expression, "fn id(x) = x")
     assert words in message
     assert message.startswith("<string>:3:")
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+def test_indented_json_is_as_pythons(indent):
+    data = {"a": [1, [], {}, [None, {"é\n": 0.5}]], "b": {"c": ""}, "d": False}
+    assert value(f"json({json.dumps(data)}, {indent})") == json.dumps(data, indent=indent, ensure_ascii=False)
 
 
 def test_a_local_shadows_a_declaration_which_shadows_a_built_in():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from scenario.environment import Env
@@ -69,6 +70,10 @@ def moves(env: Env, script: nodes.Script) -> Moves:
         yield from _Player(env._episode, script).block(script.body)
     except EvaluationError as error:
         error.seed = env.seed
+        turns = env._episode.turns
+        if turns and error.diagnostic.span.text.startswith("result") and result_of(turns[-1].observation) is None:
+            hint = f"`result` is null: the last call, of `{turns[-1].tool}`, gave {preview(turns[-1].observation)}"
+            error.diagnostic = replace(error.diagnostic, hint=hint)
         raise
     if isinstance(script, nodes.Solution) and not env.done:
         yield Move("submit", "")

@@ -73,7 +73,7 @@ def idle(trial: Trial, _: guesses.Answers) -> Outcome:
     hint = "`require` a start that is not solved yet; or, if doing nothing is right, say `idle_ok: true` in the task"
     outcome = _cheat(trial, "an agent that does nothing", [""], hint)
     if outcome.status == "passed" and outcome.reward:
-        hint = "make what must not happen a `gate`, which earns nothing by itself"
+        hint = "a score is partly met at reset: make it a `gate`, or `require` a start that does not meet it"
         return outcome._replace(status="warning", message=f"doing nothing earns {outcome.message}\nhint: {hint}")
     return outcome
 
@@ -83,7 +83,7 @@ def claim(trial: Trial, _: guesses.Answers) -> Outcome:
     if _idle_ok(trial.instance):
         _best(trial, replies)
         return Outcome(trial.seed, "excused", _IDLE_OK)
-    hint = "reward the state or the calls in `history`, not what the reply says of them"
+    hint = "reward the state or the calls in `history`, not what the reply says; `require` an unsolved start"
     return _cheat(trial, "an agent that only claims success", replies, hint)
 
 

@@ -91,7 +91,8 @@ class Trial:
             self._play(env, script)
             outcome = self._graded(env)
         except scripts.SeedSkipped as skipped:
-            outcome = Outcome(self.seed, "failed", f"a solution must fit every seed, but {skipped}")
+            hint = "hint: a `require` at the top level draws the episode again"
+            outcome = Outcome(self.seed, "failed", f"a solution must fit every seed, but {skipped}\n{hint}")
         except ScenarioError as error:
             outcome = unplayed(self.seed, error)
         return outcome, env._episode.turns if env else []

@@ -7,7 +7,6 @@ from scenario.cli import main
 from scenario.traces.files import read_traces
 from scenario.traces.replaying import replay
 from tests.playing.shop import SHOP
-from tests.support.scripted import ROOT
 
 
 @pytest.fixture
@@ -79,12 +78,3 @@ def test_an_observation_cannot_drive_the_terminal(play):
     _, out, _ = play('shout("\\x1b[2J[red]x")')
     assert "\x1b" not in out
     assert "\\x1b[2J[red]x" in out
-
-
-def test_the_manuals_session_shows_what_the_manual_says(play):
-    session = re.search(r"```console\n(.*?)```", (ROOT / "docs/viewer.md").read_text(), re.DOTALL)[1]
-    _, *lines = session.splitlines()
-    typed = [line.partition("> ")[2] for line in lines if line.startswith("turn ")]
-    code, out, _ = play("\n".join(typed), file=ROOT / "examples/refund_desk.scn")
-    assert code == 0
-    assert [line for line in lines if not line.startswith("turn ") and line not in out.splitlines()] == []

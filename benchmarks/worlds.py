@@ -35,8 +35,8 @@ def scaling() -> None:
     print("| Colonists | Build and first question | Index and first search | A further episode | Added memory |")
     print("|---|---|---|---|---|")
     for colonists in (1_000, 10_000, 100_000):
-        # A process for each size, since peak memory never falls.
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
+        # A process for each size, since peak memory never falls. A spawned one would inherit this one's peak.
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
             print(pool.apply(_measure, (colonists,)))
 
 

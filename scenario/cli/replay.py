@@ -30,9 +30,8 @@ def command(
     for count, recorded in enumerate(read_traces(trace), 1):  # noqa: B007
         played = scenario or scenario_of(recorded)
         if changed := loader.params_for(played._program):
-            played._program.bind(
-                {**played._given, **changed}
-            )  # A replay passes over unknown names, which here would hide a slip.
+            # A replay passes over unknown names, which here would hide a slip.
+            played._program.bind({**played._given, **changed})
         result = replay(recorded.model_copy(update={"params": recorded.params | changed}), played)
         differing += result.difference is not None
         reward = "no reward" if result.reward is None else f"reward {result.reward:g}"

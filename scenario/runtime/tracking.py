@@ -9,7 +9,6 @@ from scenario.runtime.asking import Asking, ask
 from scenario.runtime.context import Turn, broken_invariants
 from scenario.runtime.dialogue import affinity, standing_hide
 from scenario.runtime.replies import Reading, json_in
-from scenario_compiler.builtins.registry import ACCEPTORS
 from scenario_compiler.calls import Reply
 from scenario_compiler.domains import Unfit
 from scenario_compiler.errors import EvaluationError, Fault
@@ -115,22 +114,23 @@ def _write(turn: Turn, container: Value, key: Value, new: Value) -> None:
         for index, item in enumerate(new):
             _write(turn, old, index, item)
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        state.put(container, key, _restored(turn, new, [old]))
+        state.put(container, key, _restored(new, [old]))
 
 
-def _restored(turn: Turn, new: Value, examples: list[Value]) -> Value:
+def _restored(new: Value, examples: list[Value]) -> Value:
     """What stands where a date, an entity or an int stood becomes one again."""
     if isinstance(new, float) and new.is_integer() and examples and all(type(old) is int for old in examples):
         return int(new) if abs(new) < 2**53 else new
     if isinstance(new, list):
-        return [_restored(turn, item, _items(examples)) for item in new]
+        return [_restored(item, _items(examples)) for item in new]
     if isinstance(new, dict):
-        return {key: _restored(turn, item, _fields(examples, key)) for key, item in new.items()}
+        return {key: _restored(item, _fields(examples, key)) for key, item in new.items()}
     example = next((example for example in examples if isinstance(example, (Date, Entity))), None)
     if example is None or not isinstance(new, str):
         return new
+    restored: Date | Entity | None
     if isinstance(example, Date):
-        restored = ACCEPTORS["Date"].convert(turn.frame, new)
+        restored = Date.read(new)
     else:
         restored = next((entity for entity in example.kind if entity.name == new), None)
     if restored is None:

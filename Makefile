@@ -12,11 +12,12 @@ demo: $(VENV)/.core
 	$(BIN)/scenario run examples/mars_colony.scn --seed 7
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest $(addprefix --ignore tests/,engines packaging trl $(APART))
+	$(BIN)/python -m pytest -n auto $(addprefix --ignore tests/,engines packaging trl $(APART))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy --strict
 
 # It installs the project into new virtual environments, so it needs the network.

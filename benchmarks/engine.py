@@ -12,7 +12,7 @@ from typing import Any
 
 import scenario
 from benchmarks.measuring import EXAMPLES, SMALL_MODEL, row, table
-from scenario import scripts
+from scenario.agents import scripts
 
 MAX_TOKENS = 48
 

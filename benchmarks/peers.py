@@ -11,10 +11,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import scenario
 from benchmarks.measuring import EXAMPLES, ROOT, process_seconds, row, seconds_each, table
+from scenario.api.inner import instance_of
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -86,7 +88,7 @@ def language() -> None:
     text = "scenario s { domain: mcp }\n" + "\n".join(f"let p{n} = randint(0, {n + 10})" for n in range(100))
     loaded = scenario.loads(text)
     compare("Compile 100 declarations", seconds_each(lambda _: scenario.loads(text), 10), "scenic", compiling)
-    compare("Draw an instance of them", seconds_each(loaded._instance, 500), "scenic", drawing)
+    compare("Draw an instance of them", seconds_each(partial(instance_of, loaded), 500), "scenic", drawing)
     ours = process_seconds([Path(sys.executable).with_name("scenario"), "compile", "examples/refund_desk.scn"], 9)
     compare(
         "`scenario compile`, the process", ours, "`import scenic`", process_seconds([scenic, "-c", "import scenic"], 9)

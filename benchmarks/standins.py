@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 import scenario
-from scenario import scripts
+from scenario.agents import scripts
+from scenario.api.inner import binding_of
 from scenario.models import Request
 
 STRAY = 0.35
@@ -38,7 +39,7 @@ def believable(loaded: scenario.Scenario, request: Request) -> str:
         return "{}" if request.purpose == "track" else '{"reason": "It is met.", "score": 1}'
     facts = " ".join(str(fact) for found in _FACTS.findall(last) for fact in json.loads(found))
     text, name = f"{facts} {FILLER}", re.search(r'"name": "(.*?)"', last)
-    tool = loaded._binding.tools[name[1]] if name and request.purpose == "simulate" else None
+    tool = binding_of(loaded).tools[name[1]] if name and request.purpose == "simulate" else None
     if tool and tool.returns:
         text = json.dumps(fitting(tool.returns.schema, random.Random(last), [facts or "text"]))
     elif tool and tool.name == "web_search":

@@ -15,7 +15,8 @@ from tokenizers import Tokenizer
 import scenario
 from benchmarks.measuring import EXAMPLES, SMALL_MODEL, row, table
 from benchmarks.standins import believable, wander
-from scenario.functions import functions_in
+from scenario.api.inner import program_of
+from scenario.core.functions import functions_in
 from scenario.models import Completion, Request
 
 SEEDS, GROUP, BLOCK = range(8), 8, 16
@@ -103,5 +104,5 @@ if __name__ == "__main__":
         plain = scenario.load(file)
         if plain.domain in ("mcp", "search", "swe"):
             measure(
-                file, scenario.load(file, functions=functions_in(EXAMPLES / "functions.py", plain._program.externs))
+                file, scenario.load(file, functions=functions_in(EXAMPLES / "functions.py", program_of(plain).externs))
             )

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from scenario_compiler.builtins import BUILTINS
-from scenario_compiler.builtins.registry import Builtin
-from scenario_compiler.domains import DOMAINS
-from scenario_compiler.linker import library_tools, parse_library, standard_modules
+from scenario_compiler.analysis.builtins import BUILTINS, Builtin
+from scenario_compiler.analysis.domains import DOMAINS
+from scenario_compiler.checks.linker import parse_domain, parse_library, standard_modules, tools_in, user_tools
 from scenario_compiler.syntax import nodes
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -78,7 +77,8 @@ def parts() -> Iterator[str]:
         yield table(["Call", "Meaning"], ([signature(b), b.summary] for b in BUILTINS.values() if b.group == group))
     yield "## The domains' tools"
     yield "The `mcp` domain has only the author's. A `user` block adds `say` in any domain."
-    rows = ([domain, call(tool), tool.description] for domain in [*DOMAINS, "user"] for tool in library_tools(domain))
+    tools = {name: tools_in(parse_domain(DOMAINS[name])) for name in DOMAINS.ours} | {"user": user_tools()}
+    rows = ([domain, call(tool), tool.description] for domain in tools for tool in tools[domain])
     yield table(["Domain", "Tool", "What the agent is told"], rows)
     yield "## The standard library"
     yield table(["Module", "About", "Gives"], map(module_row, standard_modules()))

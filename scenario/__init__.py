@@ -6,17 +6,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scenario.environment import Env
+    from scenario.api.environment import Env
+    from scenario.api.scenarios import Scenario, load, loads
     from scenario.errors import SimulationError
     from scenario.models import WorldModel, world_model
     from scenario.records import Compiled, Start, Step
+    from scenario.replays.player import replay
     from scenario.rollouts.api import rollout
-    from scenario.scenarios import Scenario, load, loads
     from scenario.traces.files import read_traces
     from scenario.traces.records import Trace
-    from scenario.traces.replaying import replay
-    from scenario_compiler.diagnostics import Diagnostic
-    from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+    from scenario_compiler.core.diagnostics import Diagnostic
+    from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
 
 __all__ = [
     "CompileError",
@@ -41,17 +41,17 @@ __all__ = [
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
-    "scenario.environment": ["Env"],
+    "scenario.api.environment": ["Env"],
     "scenario.errors": ["SimulationError"],
     "scenario.models": ["WorldModel", "world_model"],
     "scenario.records": ["Compiled", "Start", "Step"],
     "scenario.rollouts.api": ["rollout"],
-    "scenario.scenarios": ["Scenario", "load", "loads"],
+    "scenario.api.scenarios": ["Scenario", "load", "loads"],
     "scenario.traces.files": ["read_traces"],
     "scenario.traces.records": ["Trace"],
-    "scenario.traces.replaying": ["replay"],
-    "scenario_compiler.diagnostics": ["Diagnostic"],
-    "scenario_compiler.errors": ["CompileError", "EvaluationError", "ScenarioError"],
+    "scenario.replays.player": ["replay"],
+    "scenario_compiler.core.diagnostics": ["Diagnostic"],
+    "scenario_compiler.core.errors": ["CompileError", "EvaluationError", "ScenarioError"],
 }
 
 
@@ -62,7 +62,7 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("adapters", "models"):
+        if name in ("adapters", "models", "plugins"):
             return import_module(f"{__name__}.{name}")
         for module, names in _HOMES.items():
             if name in names:

@@ -1,6 +1,6 @@
 """The exceptions of the runtime."""
 
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 
 class SimulationError(ScenarioError):

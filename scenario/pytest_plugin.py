@@ -12,11 +12,11 @@ from typing import Any
 import pytest
 import typer
 
+from scenario.api.scenarios import Scenario
 from scenario.cli.options import Loader, read_seeds
-from scenario.scenarios import Scenario
 from scenario.testing.reports import Report, model_words
 from scenario.testing.suite import checks_of, run_checks
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 _OPTIONS = {
     "seeds": ("0..99", "The seeds on which .scn files are played."),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from scenario_compiler.calls import Source
+from scenario_compiler.effects.calls import Source
 from scenario_compiler.prompt.sections import Section
 
 Control = Literal["enforced", "prompted"]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from scenario.adapters.session import Session
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
+    from scenario.api.scenarios import Scenario
     from scenario.models import ModelSpec
-    from scenario.scenarios import Scenario
     from scenario.traces.records import Trace
 
 __all__ = ["ScenarioEnv"]

@@ -11,8 +11,8 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from scenario import loop
 from scenario.adapters.session import INVALID, OVER, Reply, Session
+from scenario.core import loop
 
 __all__: list[str] = []
 

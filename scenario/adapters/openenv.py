@@ -19,7 +19,7 @@ from openenv.core.env_server.mcp_types import (
 from openenv.core.env_server.types import Action, Observation, State
 
 from scenario.adapters.session import INVALID, Session
-from scenario_compiler.errors import CompileError, ScenarioError
+from scenario_compiler.core.errors import CompileError, ScenarioError
 
 __all__: list[str] = []
 

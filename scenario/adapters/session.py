@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from scenario.api.inner import program_of
+from scenario.core.inputs import read_invalid_reward
 from scenario.errors import is_scorable
-from scenario.inputs import read_invalid_reward
 from scenario.runtime.drivers import Turnstile
-from scenario.runtime.submitting import HOW_TO_END, Submission, recognised, submit_tool
-from scenario_compiler.errors import ScenarioError
+from scenario.runtime.submission import HOW_TO_END, Submission, recognised, submit_tool
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from scenario.environment import Env
+    from scenario.api.environment import Env
+    from scenario.api.scenarios import Scenario
     from scenario.records import Start, Step
-    from scenario.scenarios import Scenario
     from scenario.traces.records import Trace
 
 __all__: list[str] = []
@@ -138,7 +139,7 @@ class Session:
 
     @property
     def trace(self) -> Trace:
-        from scenario.traces.recording import voided
+        from scenario.traces.recorder import voided
 
         return self.env.trace if self.error is None else voided(self.env.trace, self.error, self.reward)
 
@@ -162,5 +163,5 @@ class Session:
 
 
 def require_reward(scenario: Scenario) -> None:
-    if not scenario._program.rewards:
+    if not program_of(scenario).rewards:
         raise ScenarioError(f"{scenario.name} has no `reward`, so a trainer could learn nothing from it: declare one.")

@@ -7,9 +7,9 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scenario.core.outputs import check_writable
 from scenario.traces.files import parse_trace
-from scenario.writing import check_writable
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.traces.records import Trace

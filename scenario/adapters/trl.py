@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.trace_log import TraceLog
-from scenario.runtime.submitting import Submission
-from scenario_compiler.errors import ScenarioError
+from scenario.api.inner import instance_of, program_of
+from scenario.runtime.submission import Submission
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
+    from scenario.api.scenarios import Params, Scenario
     from scenario.models import ModelSpec
-    from scenario.scenarios import Params, Scenario
     from scenario.traces.records import Trace
 
 __all__ = ["dataset", "environment_factory"]
@@ -42,13 +43,13 @@ def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -
 
     # As text, because Arrow would give all rows the same keys and types.
     shared = {"params": json.dumps(dict(params or {})), "environment": scn.name}
-    has_system = "system" in scn._program.analysis.task
+    has_system = "system" in program_of(scn).analysis.task
     rows: list[dict[str, Any]] = []
     for seed in seeds:
         if not hasattr(seed, "__index__") or not -(2**63) <= seed < 2**63:
             raise ScenarioError(f"A dataset's seed is an integer of at most 64 bits, not {seed!r}.")
         # Drawing an episode can mean building a world, so only the first is drawn unless the prompt needs it.
-        system = scn._instance(seed, params).task_text("system") if has_system or not rows else ""
+        system = instance_of(scn, seed, params).task_text("system") if has_system or not rows else ""
         prompt = [{"role": "system", "content": system}] if system else []
         rows.append({"prompt": [*prompt, {"role": "user", "content": ""}], "seed": operator.index(seed), **shared})
     if not rows:

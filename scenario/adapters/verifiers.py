@@ -14,14 +14,15 @@ from pydantic import Field, FiniteFloat
 
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
+from scenario.api.inner import episode_of, program_of
+from scenario.api.scenarios import Scenario, load
+from scenario.core.functions import functions_in
+from scenario.core.inputs import seed_range, typed_params
 from scenario.errors import SimulationError
-from scenario.functions import functions_in
-from scenario.inputs import seed_range, typed_params
 from scenario.models import WorldModel, world_model
 from scenario.records import Control
-from scenario.runtime.submitting import Submission
-from scenario.scenarios import Scenario, load
-from scenario_compiler.errors import ScenarioError
+from scenario.runtime.submission import Submission
+from scenario_compiler.core.errors import ScenarioError
 
 __all__ = ["ScenarioTaskset"]
 
@@ -62,7 +63,7 @@ class ScenarioConfig(vf.TasksetConfig):
 
 @lru_cache(maxsize=64)
 def _scenario(file: str, functions: str | None) -> Scenario:
-    program = load(file)._program
+    program = program_of(load(file))
     program.functions = functions_in(Path(functions), program.externs) if functions else {}
     return Scenario(program)
 
@@ -85,7 +86,7 @@ class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
     async def episode_over(self, trace: vf.Trace) -> bool:
         session = _episodes[trace.state.url]
         # The harness answers a call of an unknown tool by itself, so the episode never counts that turn.
-        return bool(session.done or trace.num_turns >= session.env._episode.instance.max_turns)
+        return bool(session.done or trace.num_turns >= episode_of(session.env).instance.max_turns)
 
     async def finalize(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
         session, said = _episodes[trace.state.url], trace.assistant_messages
@@ -123,7 +124,7 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
         _scenario.cache_clear()  # The file may have been edited.
         scn = _scenario(file, functions)
         require_reward(scn)
-        params = typed_params(scn._program, config.params)
+        params = typed_params(program_of(scn), config.params)
         session = Session(scn.env(), submits=False)
         for seed in _seeds(config.seeds):
             start = session.reset(seed, params)

@@ -18,10 +18,10 @@ import verifiers.v1 as vf
 from aiohttp import web
 from mcp import MCPError, types
 
-from scenario import loop
 from scenario.adapters.mcp import result_for, tool_for
 from scenario.adapters.session import Reply, Session
-from scenario_compiler import limits
+from scenario.core import loop
+from scenario_compiler.core import limits
 
 __all__: list[str] = []
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from scenario.agents.base import Agent
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 AgentSpec: TypeAlias = str | Sequence[str] | Callable[..., Any]
 

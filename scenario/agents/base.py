@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from scenario.environment import Env
+from scenario.agents.scripts import Move
+from scenario.api.environment import Env
+from scenario.api.scenarios import Scenario
 from scenario.errors import SimulationError
 from scenario.models.messages import Usage
 from scenario.records import Start, Step
-from scenario.runtime.submitting import Submission, recognised
-from scenario.scenarios import Scenario
-from scenario.scripts import Move
+from scenario.runtime.submission import Submission, recognised
 from scenario.traces import records
-from scenario.traces.recording import voided
+from scenario.traces.recorder import voided
 
 
 class AgentFailed(SimulationError):

@@ -8,10 +8,11 @@ from typing import Any
 
 from scenario.agents.base import Agent, Seat, move_of
 from scenario.agents.messages import Message, has_user, offered, opening, tool_result
+from scenario.agents.scripts import Move
 from scenario.models.messages import Usage
-from scenario.runtime.submitting import SUBMIT
-from scenario.scripts import Move
-from scenario_compiler.dice import key_of
+from scenario.runtime.submission import SUBMIT
+from scenario_compiler.analysis.tool_specs import SAY
+from scenario_compiler.core.dice import key_of
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ class ChatAgent(Agent):
             if "tool_calls" in message:
                 await _call_tools(seat, chat, message["tool_calls"])
             elif has_user(start.tools) and message["content"].strip():
-                step = await seat.move(Move("step", {"name": "say", "arguments": {"message": message["content"]}}))
+                step = await seat.move(Move("step", {"name": SAY, "arguments": {"message": message["content"]}}))
                 messages.append({"role": "user", "content": step.observation})
             else:
                 await seat.move(Move("submit", message["content"]))

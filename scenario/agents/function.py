@@ -8,16 +8,16 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from scenario import loop
 from scenario.agents.base import AgentFailed
 from scenario.agents.chat import Chat, ChatAgent
 from scenario.agents.messages import Message, read_message
-from scenario.functions import namespace_of
+from scenario.core import loop
+from scenario.core.functions import namespace_of
+from scenario.core.wording import cause_of
 from scenario.models.messages import Usage
-from scenario.wording import cause_of
-from scenario_compiler.dice import nth_key
-from scenario_compiler.errors import ScenarioError
-from scenario_compiler.values import plain
+from scenario_compiler.core.dice import nth_key
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.core.values import plain
 
 
 class FunctionAgent(ChatAgent):

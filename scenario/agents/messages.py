@@ -6,16 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from scenario.runtime.submitting import SUBMIT
-from scenario_compiler.data.json_text import parse_json
+from scenario.runtime.submission import submit_tool
+from scenario_compiler.analysis.tool_specs import SAY
+from scenario_compiler.core.json_text import parse_json
 
 Message: TypeAlias = dict[str, Any]
-
-_SUBMIT_TOOL = {
-    "name": SUBMIT,
-    "description": "End the conversation, once nothing is left to do or say.",
-    "parameters": {"type": "object", "properties": {"reply": {"type": "string", "description": "Your final answer."}}},
-}
 
 
 def opening(system: str, task: str, observation: str) -> list[Message]:
@@ -26,14 +21,14 @@ def opening(system: str, task: str, observation: str) -> list[Message]:
 def has_user(tools: list[dict[str, Any]]) -> bool:
     """Whether there is a person to talk to, so that plain text is speech and not the final answer."""
     return any(
-        tool["function"]["name"] == "say" and list(tool["function"]["parameters"].get("properties", ())) == ["message"]
+        tool["function"]["name"] == SAY and list(tool["function"]["parameters"].get("properties", ())) == ["message"]
         for tool in tools
     )
 
 
 def offered(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Where plain text is speech, the agent needs another way to end."""
-    return [*tools, {"type": "function", "function": _SUBMIT_TOOL}] if has_user(tools) else tools
+    return [*tools, submit_tool()] if has_user(tools) else tools
 
 
 def tool_call(identifier: str, name: str, arguments: object) -> Message:

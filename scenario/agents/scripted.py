@@ -6,10 +6,10 @@ from itertools import takewhile
 from typing import Any
 
 from scenario.agents.base import Agent, AgentFailed, Seat, move_of
-from scenario.runtime.submitting import SUBMIT
-from scenario.scenarios import Scenario
-from scenario.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
-from scenario_compiler.errors import EvaluationError, ScenarioError
+from scenario.agents.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
+from scenario.api.scenarios import Scenario
+from scenario.runtime.submission import SUBMIT
+from scenario_compiler.core.errors import EvaluationError, ScenarioError
 
 
 class SolutionAgent(Agent):

@@ -10,7 +10,7 @@ from scenario.agents.base import AgentFailed
 from scenario.agents.chat import Chat, ChatAgent
 from scenario.agents.messages import Message, arguments_of, read_message
 from scenario.errors import SimulationError
-from scenario.models.escaping import escape_text
+from scenario.models.control_tokens import escape_text
 from scenario.models.messages import Usage
 from scenario.models.openai_chat import ServerClient, read_usage
 from scenario.models.transport import BadReply

@@ -8,8 +8,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from scenario.wording import error_text
-from scenario_compiler.errors import ScenarioError
+from scenario.core.wording import error_text
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     import typer

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from scenario.cli import options
-from scenario.inputs import scenario_files
-from scenario.wording import counted
-from scenario_compiler.diagnostics import Diagnostic
-from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+from scenario.core.inputs import scenario_files
+from scenario.core.wording import counted
+from scenario_compiler.core.diagnostics import Diagnostic
+from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
 
 
 def command(

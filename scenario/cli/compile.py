@@ -11,10 +11,10 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from scenario.cli import options
+from scenario.core.outputs import check_writable, written_whole
 from scenario.records import Compiled
-from scenario.writing import check_writable, written_whole
-from scenario_compiler.errors import Fault, ScenarioError
-from scenario_compiler.files import normalised, read_source
+from scenario_compiler.core.errors import Fault, ScenarioError
+from scenario_compiler.data.files import normalised, read_source
 from scenario_compiler.prompt.sections import TOKEN_BUDGET
 
 FORMAT, VERSION = "scenario.compiled", 1

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from scenario.cli import options
-from scenario.wording import counted
-from scenario.writing import check_writable, written_whole
-from scenario_compiler.errors import ScenarioError
+from scenario.core.outputs import check_writable, written_whole
+from scenario.core.wording import counted
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.traces.records import Trace
@@ -58,7 +58,7 @@ def command(
     check_writable(out, *paths, params, functions)
     left_out: Counter[str] = Counter()
     if corpus or tasks:
-        from scenario.exporting.worlds import corpus_rows, task_rows
+        from scenario.exports.worlds import corpus_rows, task_rows
 
         chosen = options.read_seeds(seeds or "0")
         scenario = options.Loader(sets, params, functions).load(paths[0], module=corpus)
@@ -69,8 +69,8 @@ def command(
 
 
 def _converter(kind: Format) -> "Callable[[Trace], Rows]":
-    from scenario.exporting.agentworld import AsAsked, EveryTurn
-    from scenario.exporting.chat import chat_rows, trl_rows
+    from scenario.exports.agentworld import AsAsked, EveryTurn
+    from scenario.exports.chat import chat_rows, trl_rows
 
     converters: dict[Format, Callable[[Trace], Rows]] = {
         Format.chat: chat_rows,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 
 def command(

@@ -15,7 +15,7 @@ def command(
     ] = "mcp",
 ) -> None:
     """Write a small, commented, working NAME.scn. It never replaces a file."""
-    from scenario import starters
+    from scenario.cli import starters
 
     try:
         text = starters.starter(name, domain)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from scenario.inputs import guessed, read_data, read_program, seed_range, typed_params
+from scenario.core.inputs import guessed, read_data, read_program, seed_range, typed_params
 from scenario.records import Control
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.agents.scripted import ListedAgent
+    from scenario.api.scenarios import Scenario
     from scenario.models import WorldModel
-    from scenario.scenarios import Scenario
-    from scenario_compiler.host import Functions
-    from scenario_compiler.program import Program
+    from scenario_compiler.data.host import Functions
+    from scenario_compiler.program.program import Program
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A .scn file.")]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=".scn files, or folders of them.")]
@@ -101,7 +101,7 @@ class Loader:
 
     def load(self, path: Path, known_only: bool = False, module: bool = False) -> Scenario:
         """`known_only` passes over the parameters that this file lacks, for a command that takes many files."""
-        from scenario.scenarios import Scenario
+        from scenario.api.scenarios import Scenario
 
         program = read_program(path, module)
         program.functions = self._functions(program.externs)
@@ -114,7 +114,7 @@ class Loader:
     def _functions(self, names: list[str]) -> Functions:
         if self.functions_file is None or not names:
             return {}
-        from scenario.functions import functions_in
+        from scenario.core.functions import functions_in
 
         return functions_in(self.functions_file, names)
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.writing import check_writable
+from scenario.core.outputs import check_writable
 
 if TYPE_CHECKING:
-    from scenario.environment import Env
+    from scenario.api.environment import Env
 
 
 def command(
@@ -25,9 +25,9 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Be the agent: type calls, undo them, and look at the hidden state and the prompt."""
-    from scenario.cli.showing import Display
-    from scenario.playing.session import Session
-    from scenario.playing.terminal import sit
+    from scenario.cli.console.session import Session
+    from scenario.cli.console.terminal import sit
+    from scenario.cli.display import Display
 
     inputs = [path for path in (file, params, functions) if path]
     check_writable(trace, *inputs)

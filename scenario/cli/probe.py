@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from scenario.cli import options
-from scenario.writing import check_writable, written_whole
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.errors import ScenarioError
+from scenario.core.outputs import check_writable, written_whole
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from scenario.probing.episodes import Agent
-    from scenario.scenarios import Scenario
+    from scenario.api.scenarios import Scenario
+    from scenario.probes.episodes import Agent
 
 
 def command(
@@ -39,9 +39,9 @@ def command(
     """Measure how well a model keeps to a scenario: the same actions, prompted and enforced."""
     import asyncio
 
-    from scenario.probing.episodes import Stage
-    from scenario.probing.probe import probe
-    from scenario.probing.tables import FORMATS
+    from scenario.probes.episodes import Stage
+    from scenario.probes.probe import probe
+    from scenario.probes.tables import FORMATS
     from scenario_compiler.prompt.sections import TOKEN_BUDGET
 
     if test is not None and actions:
@@ -66,7 +66,7 @@ def _progress(phase: str, done: int, total: int) -> None:
 
 
 def _script(scenario: "Scenario", test: str | None) -> "Agent":
-    from scenario.scripts import solution_of, tests_of
+    from scenario.agents.scripts import solution_of, tests_of
 
     tests = {script.name.id: script for script in tests_of(scenario)}
     if found := solution_of(scenario) if test is None else tests.get(test):

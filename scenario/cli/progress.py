@@ -10,10 +10,10 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
+from scenario.core.wording import printable
 from scenario.models.messages import Usage
 from scenario.rollouts.output import is_stream
 from scenario.rollouts.summary import NO_PERTURBATION, Summary, Tally
-from scenario.wording import printable
 
 _LOG_SECONDS = 30.0
 _ERRORS_SHOWN = 5

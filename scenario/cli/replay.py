@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from scenario.api.inner import given_params, program_of
 from scenario.cli import options
-from scenario.wording import printable
-from scenario_compiler.errors import ScenarioError
+from scenario.core.wording import printable
+from scenario_compiler.core.errors import ScenarioError
 
 
 def command(
@@ -20,18 +21,18 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Run each episode again from its recorded replies, with no model, and name the first turn that differs."""
+    from scenario.replays.player import replay
+    from scenario.replays.sources import scenario_of
     from scenario.traces.files import read_traces
-    from scenario.traces.replaying import replay
-    from scenario.traces.sources import scenario_of
 
     loader = options.Loader(sets, params, functions)
     scenario = loader.load(file) if file else None
     count = differing = 0
     for count, recorded in enumerate(read_traces(trace), 1):  # noqa: B007
         played = scenario or scenario_of(recorded)
-        if changed := loader.params_for(played._program):
+        if changed := loader.params_for(program_of(played)):
             # A replay passes over unknown names, which here would hide a slip.
-            played._program.bind({**played._given, **changed})
+            program_of(played).bind({**given_params(played), **changed})
         result = replay(recorded.model_copy(update={"params": recorded.params | changed}), played)
         differing += result.difference is not None
         reward = "no reward" if result.reward is None else f"reward {result.reward:g}"

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from scenario.api.inner import program_of
 from scenario.cli import options
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.rollouts.mixes import Mix
@@ -62,7 +63,7 @@ def command(
     """Play many episodes at once, and write a trace for each. The agent is the solution, unless another is given."""
     from scenario.cli.progress import Report
     from scenario.rollouts.api import inputs_of, rollout
-    from scenario.rollouts.running import Destination
+    from scenario.rollouts.runner import Destination
 
     chosen = None if seeds is None else options.read_seeds(seeds)
     mix = _load(paths, options.Loader(sets, params, functions))
@@ -99,13 +100,13 @@ def command(
 
 
 def _load(paths: list[Path], loader: options.Loader) -> "Mix":
+    from scenario.api.scenarios import Scenario
     from scenario.rollouts.api import gather
-    from scenario.scenarios import Scenario
 
     mix = gather(list(dict.fromkeys(paths)), lambda path: loader.load(path, known_only=True))
     for name in loader.names:
-        if not any(name in part.scenario._program.parameter_names for part in mix.parts):
-            Scenario(mix.parts[0].scenario._program, {name: None})  # It words the error, with a hint.
+        if not any(name in program_of(part.scenario).parameter_names for part in mix.parts):
+            Scenario(program_of(mix.parts[0].scenario), {name: None})  # It words the error, with a hint.
     return mix
 
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.writing import check_writable, written_whole
+from scenario.core.outputs import check_writable, written_whole
 
 if TYPE_CHECKING:
     from scenario.agents.base import Agent, Seat
-    from scenario.cli.showing import Display
-    from scenario.scripts import Move
+    from scenario.agents.scripts import Move
+    from scenario.cli.display import Display
 
 
 def command(
@@ -34,7 +34,7 @@ def command(
     """Play one episode, and show it turn by turn. The agent is the file's solution, unless another is given."""
     from scenario.agents import make_agent
     from scenario.agents.base import Seat
-    from scenario.cli.showing import Display
+    from scenario.cli.display import Display
 
     if actions and (agent or agent_options):
         raise typer.BadParameter("the agent is either --agent or --actions", param_hint="--actions")

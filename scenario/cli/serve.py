@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.adapters.session import Session
@@ -48,7 +48,7 @@ def command(
     functions: options.FunctionsFile = None,
 ) -> None:
     """Serve a scenario to an agent in another program."""
-    from scenario.adapters.serving import Reporter, listen, private_stdio, serve_http, url_of
+    from scenario.adapters.servers import Reporter, listen, private_stdio, serve_http, url_of
     from scenario.adapters.session import Session
     from scenario.adapters.trace_log import TraceLog
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.inputs import scenario_files
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
+from scenario.core.inputs import scenario_files
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
 
 if TYPE_CHECKING:
-    from scenario.scenarios import Scenario
+    from scenario.api.scenarios import Scenario
 
 
 def command(

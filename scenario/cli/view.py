@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenario.wording import counted
-from scenario.writing import check_writable, written_whole
-from scenario_compiler.errors import ScenarioError
+from scenario.core.outputs import check_writable, written_whole
+from scenario.core.wording import counted
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from scenario.traces.records import Trace

@@ -11,15 +11,15 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from scenario.lsp import vocabulary
 from scenario.lsp.cursor import Cursor, Level, cursor_at, first_word
-from scenario.lsp.describing import SUBMIT, About, Signature, of_meaning, of_node, of_tool, signature, tool_signature
+from scenario.lsp.descriptions import SUBMIT, About, Signature, of_meaning, of_node, of_tool, signature, tool_signature
 from scenario.lsp.documents import Document
 from scenario.lsp.lookup import path_to
-from scenario_compiler.builtins import BUILTINS
-from scenario_compiler.checks import sites
-from scenario_compiler.checks.types import ANY
-from scenario_compiler.domains import DOMAINS
-from scenario_compiler.linker import standard_modules
-from scenario_compiler.symbols import Symbol
+from scenario_compiler.analysis import sites
+from scenario_compiler.analysis.builtins import BUILTINS
+from scenario_compiler.analysis.domains import DOMAINS
+from scenario_compiler.analysis.symbols import Symbol
+from scenario_compiler.analysis.types import ANY
+from scenario_compiler.checks.linker import standard_modules
 from scenario_compiler.syntax import nodes
 
 Items = Iterator[types.CompletionItem]

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from scenario.lsp.vocabulary import DECLARATIONS
-from scenario_compiler.diagnostics import Span
+from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.syntax import nodes
 
 _MARK = re.compile(

@@ -9,12 +9,11 @@ from pathlib import Path
 from lsprotocol import types
 from pygls import uris
 
-from scenario_compiler.checks.analysis import Analysis
-from scenario_compiler.checks.run import analyse
-from scenario_compiler.diagnostics import Diagnostic, Source, Span
-from scenario_compiler.errors import Fault
-from scenario_compiler.files import Files, normalised, source_from_text
-from scenario_compiler.resources import resource
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.checks.passes import analyse
+from scenario_compiler.core.diagnostics import Diagnostic, Source, Span
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.data.files import Files, normalised, source_from_text
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.parser import parse
 
@@ -127,6 +126,5 @@ class Workspace:
 
     def location(self, span: Span) -> types.Location:
         name = span.source.name
-        # A user's files have absolute names here, and the library's are named from its root.
-        path = Path(name) if os.path.isabs(name) else resource("library", name)
+        path = span.source.path or Path(name)  # A user's files have absolute names here.
         return types.Location(self.uris.get(name) or path.as_uri(), self.range(span))

@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator
 
 from scenario.lsp import vocabulary
-from scenario.lsp.describing import SUBMIT, About, of_meaning, of_node, of_tool, signature
+from scenario.lsp.descriptions import SUBMIT, About, of_meaning, of_node, of_tool, signature
 from scenario.lsp.documents import Document
-from scenario_compiler.checks.analysis import Analysis
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.sites import FORMS
+from scenario_compiler.analysis.symbols import Local
+from scenario_compiler.analysis.types import ANY
 from scenario_compiler.checks.calls import tool_name
-from scenario_compiler.checks.sites import FORMS
-from scenario_compiler.checks.types import ANY
-from scenario_compiler.diagnostics import Span, whole_file
-from scenario_compiler.files import beside
-from scenario_compiler.resources import resource
-from scenario_compiler.symbols import Local
+from scenario_compiler.core.diagnostics import Span, whole_file
+from scenario_compiler.core.resources import resource
+from scenario_compiler.data.files import beside
 from scenario_compiler.syntax import nodes
 
 Path = list[nodes.Node]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from lsprotocol import types
 
 from scenario.lsp.documents import Document
-from scenario_compiler.diagnostics import Diagnostic, Label, Span
-from scenario_compiler.files import beside
+from scenario_compiler.core.diagnostics import Diagnostic, Label, Span
+from scenario_compiler.data.files import beside
 from scenario_compiler.syntax import nodes
 
 _SEVERITIES = {

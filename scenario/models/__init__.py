@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import os
 import threading
 import weakref
-from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeAlias, cast
 
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.function import FunctionModel, ModelFunction
 from scenario.models.messages import Completion, Request, Usage
+from scenario_compiler.core.registry import PluginError, Registry
 
 __all__ = ["Completion", "ContextOverflow", "Request", "Usage", "WorldModel", "world_model"]
 
 ModelSpec: TypeAlias = str | Sequence[str] | ModelFunction | WorldModel
 
-_ENGINES = {"vllm": ("vllm_engine", "VllmModel"), "hf": ("hf_engine", "TransformersModel")}
 _FORMS = "vllm:NAME, hf:NAME, a server's URL such as http://localhost:8000/v1, a list of URLs, or a function"
+
+
+def _back_end(name: str, make: Any) -> Callable[[str, dict[str, Any]], WorldModel]:
+    if not (isinstance(make, type) and issubclass(make, WorldModel)):
+        raise TypeError("it is not a subclass of scenario.WorldModel")
+    return cast(Callable[[str, dict[str, Any]], WorldModel], make)
+
+
+_ENGINES = Registry("scenario.models", "model back end", _back_end)
 
 
 def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
@@ -31,17 +39,24 @@ def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
         return spec
     if callable(spec):
         return FunctionModel(spec, **options)
-    engine, _, name = spec.strip().partition(":") if isinstance(spec, str) else ("", "", "")
-    if engine in _ENGINES:
-        if not name.strip():
+    if engine := _engine_of(spec):
+        name = str(spec).partition(":")[2].strip()
+        if not name:
             raise SimulationError(f"Name a model after `{engine}:`, as in {engine}:Qwen/Qwen-AgentWorld-35B-A3B.")
-        return _make(*_ENGINES[engine], name.strip(), options)
-    return _make("openai_chat", "ServerModel", _urls(spec), options)
+        try:
+            make = _ENGINES[engine]
+        except PluginError as error:
+            raise SimulationError(f"There is no model: {error}.") from error
+        return make(name, options)
+    from scenario.models.openai_chat import ServerModel
+
+    return ServerModel(_urls(spec), options)
 
 
-def _make(module: str, kind: str, target: object, options: dict[str, Any]) -> WorldModel:
-    model: WorldModel = getattr(importlib.import_module(f"{__name__}.{module}"), kind)(target, options)
-    return model
+def _engine_of(spec: object) -> str | None:
+    """The back end that a spec names before its colon."""
+    engine = spec.strip().partition(":")[0] if isinstance(spec, str) else "http"
+    return engine if engine.lower() not in ("http", "https") and engine in _ENGINES else None
 
 
 def _urls(spec: object) -> list[str]:
@@ -84,8 +99,8 @@ def _identity(spec: object) -> Hashable:
         return id(spec.__self__), id(spec.__func__)
     if callable(spec):
         return id(spec)
-    if isinstance(spec, str) and spec.strip().partition(":")[0] in _ENGINES:
-        return spec.strip()
+    if _engine_of(spec):
+        return str(spec).strip()
     return tuple(_urls(spec))
 
 

@@ -6,7 +6,7 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from scenario import loop
+from scenario.core import loop
 from scenario.errors import SimulationError
 from scenario.models.transport import BadReply, Refusal, Transport
 

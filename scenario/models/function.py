@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from scenario import loop
+from scenario.core import loop
+from scenario.core.wording import cause_of
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.messages import Completion, Message, Request
-from scenario.wording import cause_of
 
 ModelFunction: TypeAlias = Callable[[list[Message]], str | Awaitable[str]]
 

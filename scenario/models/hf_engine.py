@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from scenario.errors import SimulationError
-from scenario.models.escaping import escape
+from scenario.models.control_tokens import escape
 from scenario.models.local import LocalModel, load_failure, require
 from scenario.models.messages import Completion, Request
 from scenario.models.options import Sampling

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.base import closed_error, overflow
 from scenario.models.hf_batch import Batch
 from scenario.models.hf_sampler import Grammars, Sampler
 from scenario.models.local import completion, opens_thinking
 from scenario.models.messages import Completion, Message, Request, Usage
-from scenario.wording import one_line
 
 if TYPE_CHECKING:
     from scenario.models.hf_engine import TransformersOptions

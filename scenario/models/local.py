@@ -8,11 +8,11 @@ import os
 import weakref
 from collections.abc import Callable
 
+from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.base import WorldModel
-from scenario.models.escaping import unescape
+from scenario.models.control_tokens import unescape
 from scenario.models.messages import Completion, Usage
-from scenario.wording import one_line
 
 
 class LocalModel(WorldModel):

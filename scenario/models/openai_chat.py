@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import Field
 
-from scenario import loop
+from scenario.core import loop
 from scenario.models.base import WorldModel, overflow
 from scenario.models.catalog import Catalog, Served
-from scenario.models.escaping import escape, unescape
+from scenario.models.control_tokens import escape, unescape
 from scenario.models.messages import Completion, Request, Usage
 from scenario.models.options import Sampling, engine_seed
 from scenario.models.transport import BadReply, Refusal, Transport, TransportOptions

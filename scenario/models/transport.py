@@ -16,14 +16,14 @@ from typing import Any, TypeVar
 import aiohttp
 from pydantic import Field
 
-from scenario import loop
+from scenario.core import loop
+from scenario.core.garbage import collecting_rarely
+from scenario.core.wording import one_line
 from scenario.errors import SimulationError
-from scenario.garbage import collecting_rarely
 from scenario.models.address import KEY_VARIABLES, Address, Secrets, find_key
 from scenario.models.connections import Connections
 from scenario.models.options import Options
 from scenario.models.pool import Pool, Server
-from scenario.wording import one_line
 
 T = TypeVar("T")
 

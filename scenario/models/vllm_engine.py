@@ -9,14 +9,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from scenario import loop
+from scenario.core import loop
+from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.base import overflow
-from scenario.models.escaping import escape
+from scenario.models.control_tokens import escape
 from scenario.models.local import LocalModel, completion, load_failure, opens_thinking, require
 from scenario.models.messages import Completion, Request, Usage
 from scenario.models.options import Sampling, engine_seed, is_agentworld, unknown_option
-from scenario.wording import one_line
 
 # vLLM logs to standard output, which is for data. Its own processes inherit these.
 _ENVIRONMENT = {"VLLM_LOGGING_STREAM": "ext://sys.stderr", "VLLM_LOGGING_LEVEL": "WARNING"}

@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from scenario.agents import AgentSpec, make_agent
-from scenario.inputs import read_invalid_reward, read_program, scenario_files
+from scenario.api.inner import program_of
+from scenario.api.scenarios import Scenario
+from scenario.core.inputs import read_invalid_reward, read_program, scenario_files
 from scenario.models import ModelSpec, shared_model
 from scenario.records import Control
 from scenario.rollouts.jobs import Job
 from scenario.rollouts.mixes import SUFFIXES, Mix, Part, part_of, read_mix
-from scenario.rollouts.running import Destination, run
+from scenario.rollouts.runner import Destination, run
 from scenario.rollouts.seeds import read_seeds
 from scenario.rollouts.summary import Summary
-from scenario.scenarios import Scenario
-from scenario_compiler.errors import ScenarioError
-from scenario_compiler.host import Functions
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.host import Functions
 
 Source: TypeAlias = Scenario | Mix | str | os.PathLike[str]
 
@@ -118,13 +119,13 @@ def _told_apart(parts: list[Part]) -> list[Part]:
     """Two files may give their scenarios one name."""
     uses = Counter(part.label for part in parts)
     return [
-        part._replace(label=f"{part.label} ({part.scenario._program.source.name})") if uses[part.label] > 1 else part
+        part._replace(label=f"{part.label} ({program_of(part.scenario).source.name})") if uses[part.label] > 1 else part
         for part in parts
     ]
 
 
 def inputs_of(sources: Sequence[object], mix: Mix) -> list[Path]:
-    read = {key.partition(":")[2] for part in mix.parts for key in part.scenario._program.files.contents}
+    read = {key.partition(":")[2] for part in mix.parts for key in program_of(part.scenario).files.contents}
     return [Path(path) for path in (*sources, *read) if isinstance(path, str | os.PathLike)]
 
 

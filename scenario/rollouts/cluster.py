@@ -14,13 +14,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
-from scenario import loop
+from scenario.core import loop
+from scenario.core.wording import one_line
 from scenario.rollouts.jobs import Job, Played, Ticket
-from scenario.wording import one_line
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
-    from scenario.rollouts.running import Player
+    from scenario.rollouts.runner import Player
 
 # A batch comes back whole, so its slowest episode holds the others' places.
 _BATCH = 16

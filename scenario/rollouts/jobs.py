@@ -9,6 +9,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from scenario.agents.base import Agent, Seat
+from scenario.api.inner import program_of
 from scenario.errors import SimulationError, is_scorable
 from scenario.models import WorldModel
 from scenario.models.openai_chat import ServerClient
@@ -16,7 +17,7 @@ from scenario.records import Control
 from scenario.rollouts.mixes import Part
 from scenario.rollouts.seeds import Seeds, by_world, world_period
 from scenario.rollouts.summary import Outcome, outcome_of
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 
 class Ticket(NamedTuple):
@@ -64,7 +65,7 @@ class Job:
         part.scenario.env(control=self.control).reset(seed)
 
     def _digest(self, part: Part) -> str:
-        sources = sorted(text for key, text in part.scenario._program.files.contents.items() if key[:7] == "source:")
+        sources = sorted(text for key, text in program_of(part.scenario).files.contents.items() if key[:7] == "source:")
         sampling = [player and getattr(player, "sampling", {}) for player in (self.agent, self.model, self.judge)]
         facts = [sources, part.scenario.params, self.control, self.share, self.invalid_reward, sampling]
         return blake2b(json.dumps(facts, sort_keys=True, default=str).encode(), digest_size=8).hexdigest()

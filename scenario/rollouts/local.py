@@ -6,8 +6,8 @@ import asyncio
 import queue
 from collections.abc import Generator, Iterator
 
-from scenario import loop
-from scenario.garbage import collecting_rarely
+from scenario.core import loop
+from scenario.core.garbage import collecting_rarely
 from scenario.rollouts.jobs import Job, Played, Ticket
 
 # A start can build a world. Between a few of them, the requests under way must get the loop.

@@ -11,12 +11,13 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from scenario.inputs import read_data
+from scenario.api.inner import given_params, program_of
+from scenario.api.scenarios import Scenario
+from scenario.core.inputs import read_data
 from scenario.rollouts.seeds import Seeds, Share, read_seeds
-from scenario.scenarios import Scenario
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.errors import ScenarioError
-from scenario_compiler.values import to_json
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.core.values import to_json
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_SETTINGS = 10_000
@@ -71,7 +72,7 @@ def read_mix(path: Path, load: Callable[[Path], Scenario]) -> Mix:
     parts, known = [], set()
     for entry, (low, high) in zip(mix.scenarios, itertools.pairwise(edges), strict=True):
         scenario = load(Path(os.path.normpath(path.parent / entry.file.replace("\\", "/"))))
-        known |= set(scenario._program.parameter_names)
+        known |= set(program_of(scenario).parameter_names)
         share = Share(low / edges[-1], high / edges[-1])
         parts += [_part(scenario, params, share) for params in _settings(path, mix, entry, scenario) if entry.weight]
     for name in sorted({*mix.params, *mix.sweep} - known):
@@ -85,9 +86,9 @@ def read_mix(path: Path, load: Callable[[Path], Scenario]) -> Mix:
 
 def _settings(path: Path, mix: _File, entry: _Entry, scenario: Scenario) -> Iterable[dict[str, Any]]:
     """Every combination of the swept values. What the top level sets is for the scenarios that have the parameter."""
-    names = scenario._program.parameter_names
+    names = program_of(scenario).parameter_names
     choices = {name: values for name, values in _choices(path, mix).items() if name in names} | _choices(path, entry)
-    choices = {name: values for name, values in choices.items() if name not in scenario._given}
+    choices = {name: values for name, values in choices.items() if name not in given_params(scenario)}
     if math.prod(map(len, choices.values())) > _MOST_SETTINGS:
         raise ScenarioError(f"{path}: the sweep of {entry.file} has more than {_MOST_SETTINGS:,} combinations.")
     return (dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values()))
@@ -101,11 +102,11 @@ def _choices(path: Path, settings: _Settings) -> dict[str, list[Any]]:
 
 
 def _part(scenario: Scenario, params: dict[str, Any], share: Share) -> Part:
-    return part_of(Scenario(scenario._program, params | scenario._given), share)
+    return part_of(Scenario(program_of(scenario), params | given_params(scenario)), share)
 
 
 def part_of(scenario: Scenario, share: Share = Share()) -> Part:  # noqa: B008
-    given = [f"{name}={to_json(value)}" for name, value in scenario._given.items()]
+    given = [f"{name}={to_json(value)}" for name, value in given_params(scenario).items()]
     return Part(scenario, " ".join([scenario.name, *given]), share)
 
 

@@ -7,9 +7,10 @@ import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from scenario.inputs import seed_range
-from scenario.scenarios import Scenario
-from scenario_compiler.errors import ScenarioError
+from scenario.api.inner import binding_of
+from scenario.api.scenarios import Scenario
+from scenario.core.inputs import seed_range
+from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.syntax import nodes
 
 Seeds = range | dict[int, None]
@@ -58,7 +59,7 @@ def _listed(given: object) -> dict[int, None]:
 
 def world_period(scenario: Scenario) -> int:
     """Seeds that are this far apart have the same worlds. It holds once an episode has been drawn without fault."""
-    binding = scenario._binding
+    binding = binding_of(scenario)
     written = [symbol.node.get("variants") for symbol in binding.worlds if isinstance(symbol.node, nodes.World)]
     return math.lcm(*(binding.plain_value(node) for node in written if node))
 

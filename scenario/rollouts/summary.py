@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scenario.models.messages import Usage
 from scenario.traces import records
 from scenario.traces.files import parse_trace, read_traces
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 NO_PERTURBATION = "(none)"
 OTHER_ERRORS = "Other errors."

@@ -7,12 +7,13 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from scenario_compiler import limits
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.domains import Domain
-from scenario_compiler.tools import Tool
-from scenario_compiler.values import Value, describe, preview
+from scenario_compiler.analysis.domains import Format
+from scenario_compiler.analysis.tool_specs import SAY
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Value, describe, preview
+from scenario_compiler.program.tools import Tool
 
 _FORM = 'Send a tool call: {"name": "…", "arguments": {…}}.'
 _CALL_AS_TEXT = re.compile(r"(?:\[\s*)?\{")
@@ -71,7 +72,7 @@ def _parsed(text: str, what: str) -> Value:
     return value
 
 
-def read_action(text: str, tools: dict[str, Tool], domain: Domain, has_user: bool) -> Request:
+def read_action(text: str, tools: dict[str, Tool], domain: Format, has_user: bool) -> Request:
     action = _parsed(text, "the action")
     if isinstance(action, str):
         action = _from_text(action, has_user)
@@ -106,7 +107,7 @@ def _from_text(text: str, has_user: bool) -> Value:
     if _CALL_AS_TEXT.match(stripped):
         return _parsed(stripped, "the action")
     if has_user and stripped:
-        return {"name": "say", "arguments": {"message": text}}
+        return {"name": SAY, "arguments": {"message": text}}
     raise Malformed(f"Error: the action is {'plain text' if stripped else 'empty'}. {_FORM}")
 
 

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from functools import partial
 
-from scenario.runtime.asking import Asking
-from scenario.runtime.context import Turn
 from scenario.runtime.dialogue import Past
 from scenario.runtime.episode import Verdict
 from scenario.runtime.guards import Guard, check_mentions, readable
 from scenario.runtime.replies import Reading
-from scenario.runtime.simulating import needs_model
-from scenario.runtime.tracking import track
-from scenario_compiler.calls import Reply
-from scenario_compiler.domains import Unfit
-from scenario_compiler.domains.base import unfenced
+from scenario.runtime.simulation import needs_model
+from scenario.runtime.tracker import track
+from scenario.runtime.tries import Asking
+from scenario.runtime.turn import Turn
+from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.quoting import unfenced
+from scenario_compiler.core.values import Value
 from scenario_compiler.effects import Effect, Hide, Shape, Takeover
 from scenario_compiler.effects.base import parsed
-from scenario_compiler.instance import Instance
+from scenario_compiler.effects.calls import Reply
+from scenario_compiler.program.instance import Instance
+from scenario_compiler.program.triggers import Schedule
 from scenario_compiler.prompt.schedules import known_effect
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.triggers import Schedule
-from scenario_compiler.values import Value
 
 # What the books are kept by when a call ran beneath an effect, so that the model never wrote its own reply.
 _UNSEEN = Reply("(The call ran as usual. Its output is not available.)", source="model")

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from scenario.errors import ContextOverflow
 from scenario.models.messages import Message, Request
-from scenario.runtime.asking import Asking, ask
 from scenario.runtime.episode import Episode, TurnRecord
-from scenario.runtime.grammars import TAGS_ONLY, Grammar
-from scenario.runtime.replies import HEADING, Reading
-from scenario_compiler.domains import Unfit
+from scenario.runtime.replies import HEADING, TAGS_ONLY, Grammar, Reading
+from scenario.runtime.tries import Asking, ask
+from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.quoting import code, inert, inert_json, one_line, prose, screen
+from scenario_compiler.core.values import Value, plain, to_json
 from scenario_compiler.effects import Hide
 from scenario_compiler.evaluator.state import Change
 from scenario_compiler.prompt.facts import path_text, stated
-from scenario_compiler.prompt.quoting import code, inert, inert_json, one_line, prose, screen
 from scenario_compiler.prompt.sections import Prompt, WholePrompt, joined, standing_hides
-from scenario_compiler.values import Value, plain, to_json
 
 if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
@@ -158,7 +157,7 @@ class Dialogue:
         messages = [{"role": "system", "content": self._system(hide, is_standing=hide is standing)}]
         for number, past in enumerate(earlier, first):
             messages += self._past(number, past, hide, is_fixed=hide is standing and past.seen and past.screen_seen)
-        parts = [self._turn(first + len(earlier), current, hide)]
+        parts = [self.user_message(first + len(earlier), current, hide)]
         lines = lines + self._withheld(standing)
         parts += ["**For This Turn:**\n" + "\n".join(lines)] if lines else []
         return [*messages, {"role": "user", "content": "\n\n".join([*parts, episode.settings.reminder])}]
@@ -169,7 +168,7 @@ class Dialogue:
         if is_fixed and key in prompts and prompts[key][0] is past:
             _, asked, answered = prompts[key]
         else:
-            asked, answered = self._turn(number, past, hide), f"{HEADING}\n{inert(self.observation(past))}"
+            asked, answered = self.user_message(number, past, hide), f"{HEADING}\n{inert(self.observation(past))}"
             if is_fixed:
                 prompts[key] = past, asked, answered
         return [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
@@ -191,7 +190,7 @@ class Dialogue:
             episode.prompts["system"] = text
         return text
 
-    def _turn(self, number: int, past: Past, hide: Hide | None) -> str:
+    def user_message(self, number: int, past: Past, hide: Hide | None) -> str:
         domain, parts = self.domain, []
         if domain.shows_task and (task := self.episode.instance.task_text("prompt")):
             parts.append(f"**Task Instruction:**\n{prose(hide.secrets.remove(task) if hide else task)}")

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from scenario.errors import SimulationError
 from scenario.models.messages import Request
-from scenario.runtime.asking import Answered, Asking, Forget
-from scenario_compiler.errors import ScenarioError
+from scenario.runtime.tries import Answered, Asking, Forget
+from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
     from scenario.models.base import WorldModel
-    from scenario.runtime.sharing import SharedReplies
+    from scenario.runtime.shared_replies import SharedReplies
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Models:
         self.store = store
 
     def _route(self, request: Request, seed: int) -> tuple[WorldModel, SharedReplies | None, bytes]:
-        from scenario.runtime.sharing import key_for
+        from scenario.runtime.shared_replies import key_for
 
         model, is_page = self.judge if request.purpose == "judge" else self.model, request.purpose == "page"
         assert model
@@ -63,7 +63,7 @@ class Models:
     def run(self, work: Asking[T], seed: int) -> T:
         try:
             need = next(work)
-            from scenario import loop
+            from scenario.core import loop
 
             while True:
                 try:

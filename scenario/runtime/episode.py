@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 from scenario.models.messages import Completion
 from scenario.records import Control
-from scenario_compiler.calls import Source
+from scenario.runtime.stores import Store
+from scenario_compiler.core.values import FrozenList, Value
+from scenario_compiler.data.host import Host
+from scenario_compiler.effects.calls import Source
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.state import Change, State
-from scenario_compiler.host import Host
-from scenario_compiler.instance import Instance
+from scenario_compiler.program.instance import Instance
 from scenario_compiler.prompt.sections import TOKEN_BUDGET
-from scenario_compiler.values import FrozenList, Value
 
 if TYPE_CHECKING:
     from scenario.runtime.dialogue import Past
+
+S = TypeVar("S", bound=Store)
 
 
 # Nothing stands between the tags, so that an echo of this line is no observation.
@@ -39,6 +43,8 @@ class Settings:
     """Record a verdict on each declaration, as `control="prompted"` always does."""
     judged: bool = True
     """False leaves judged rewards out of the total."""
+    recorded: Mapping[str, Value] | None = None
+    """In a replay, what the episode's stores recorded."""
 
 
 @dataclass(slots=True)
@@ -87,7 +93,7 @@ class Episode:
     """A turn changes the lists and `notes` through the state's journal, and the rest by assignment."""
 
     __slots__ = (
-        *("instance", "settings", "host", "state", "prompts"),
+        *("instance", "settings", "host", "state", "stores", "prompts"),
         *("notes", "history", "turns", "dialogue", "conversation", "changes"),
         *("clock", "screen", "shown", "cover", "told", "forgotten", "ending"),
     )
@@ -97,9 +103,10 @@ class Episode:
         self.settings = settings
         self.host = Host(instance.program.files, instance.program.functions)
         self.state = State(instance.initial if state is None else state)
+        self.stores: dict[type[Store], Store] = {}  # What the answerers keep.
         self.prompts: dict[str, Any] = {}  # Rendered once for the episode and its forks.
 
-        self.notes: dict[Hashable, Any] = {}  # Counters, cursors, opened pages. No value is changed in place.
+        self.notes: dict[Hashable, Any] = {}  # Counters and cursors. No value is changed in place.
         self.history = FrozenList()  # The language's `history`.
         self.turns: list[TurnRecord] = []
         self.dialogue: list[Past] = []  # The model's history.
@@ -117,11 +124,18 @@ class Episode:
     def note(self, key: Hashable, value: Any) -> None:
         self.state.journal.put(self.notes, key, value)
 
+    def store(self, cls: type[S]) -> S:
+        if cls not in self.stores:
+            self.stores[cls] = cls(self)
+        return cast(S, self.stores[cls])
+
     def append(self, items: list[Any], *more: Any) -> None:
         self.state.journal.extend(items, list(more))
 
     def checkpoint(self) -> tuple[Any, ...]:
         self.state.journal.commit()
+        for store in self.stores.values():
+            store.commit()
         return (
             self.clock,
             self.screen,
@@ -135,6 +149,8 @@ class Episode:
 
     def restore(self, checkpoint: tuple[Any, ...]) -> None:
         self.state.undo()
+        for store in self.stores.values():
+            store.undo()
         self.clock, self.screen, self.shown, self.cover, self.told, self.forgotten, self.ending, calls = checkpoint
         del self.host.calls[calls:]
 
@@ -145,7 +161,20 @@ class Episode:
         twin.prompts, twin.notes, twin.history = self.prompts, dict(self.notes), FrozenList(self.history)
         twin.turns, twin.dialogue = list(self.turns), list(self.dialogue)
         twin.conversation, twin.changes = list(self.conversation), list(self.changes)
+        try:
+            for cls, store in self.stores.items():
+                twin.stores[cls] = store.fork(twin)
+        except BaseException:
+            twin.close()
+            raise
         return twin
+
+    def close(self) -> None:
+        """Closes every store, also those after one that raises. Call it once."""
+        if self.stores:
+            with ExitStack() as stack:
+                for store in self.stores.values():
+                    stack.callback(store.close)
 
     def frame(self, **context: Value) -> Frame:
         instance = self.instance

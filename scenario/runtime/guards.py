@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from scenario.runtime.context import Turn
 from scenario.runtime.replies import HEADING, Reading, json_in, observation_in
-from scenario_compiler.calls import Reply
-from scenario_compiler.domains.base import Unfit, unfenced
+from scenario.runtime.turn import Turn
+from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.quoting import unfenced
+from scenario_compiler.core.values import Value, preview, to_json
 from scenario_compiler.effects.base import parsed
+from scenario_compiler.effects.calls import Reply
+from scenario_compiler.schema.validation import JsonSchema, Validator
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.validation import JsonSchema, Validator
-from scenario_compiler.values import Value, preview, to_json
 
 _OUR_MARKERS = re.compile(
     rf"\*\*(?:Action|Current State|Task Instruction|State Changes|For This Turn):\*\*|{re.escape(HEADING)}"
@@ -94,8 +95,8 @@ class Guard:
 
     def _untyped(self, reading: Reading) -> Reply:
         call = self.call
-        is_hit_list = call.tool == "web_search" and self.tool.extends_builtin and parse_hits(unfenced(reading.text))
-        text = reading.text if is_hit_list else observation_in(reading)
+        is_unmistakable = self.tool.extends_builtin and call.domain.is_unmistakable(call.tool, reading.text)
+        text = reading.text if is_unmistakable else observation_in(reading)
         check_own_voice(text, self.dialogue.has_quoted)
         value = parsed(unfenced(text))
         self._check_not_action(value)

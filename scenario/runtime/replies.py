@@ -1,15 +1,18 @@
-"""Takes a model's reply apart into its thinking and its answer. Nothing that might be thinking counts as an answer."""
+"""The form of a model's reply: telling its answer from its thinking, and the grammars that force that form."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from scenario.models.messages import Completion
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.domains.base import Unfit, unfenced
-from scenario_compiler.patterns import searchable
-from scenario_compiler.values import Value, to_json
+from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.patterns import searchable
+from scenario_compiler.core.quoting import unfenced
+from scenario_compiler.core.values import Value, to_json, to_text
+from scenario_compiler.schema.validation import JsonSchema
 
 OPEN, CLOSE = "<predicted_observation>", "</predicted_observation>"
 HEADING = "**Environment Observation:**"
@@ -77,3 +80,33 @@ def json_in(reading: Reading) -> Value:
         raise (Unfit if reading.tagged else Unreadable)("it was not valid JSON alone") from None
     # An escape can spell half of a surrogate pair.
     return parse_json(searchable(to_json(value))) if "\\ud" in reading.text.lower() else value
+
+
+# What an engine holds a later try to, where it can. The guard checks the reply all the same.
+
+# Any text without `<pred` or `</pred`, so that the reply is one tagged block. Engines have no look-ahead.
+_REST = r"([^<]|<//|</?([^p/]|p[^r]|pr[^e]|pre[^d]))*"
+_LEAD = r'([^<]{0,100}[ "\n])?'
+_MOST_FACTS, _LONGEST_FACT = 3, 80
+
+TAGGED = rf"{OPEN}\n? *([^< \n]|<[^p/]|<p[^r]){_REST}{CLOSE}"
+
+
+class Grammar(NamedTuple):
+    schema: JsonSchema | None = None
+    last_resort: str | None = None
+    """A pattern for the last try, in place of the tags alone."""
+
+
+TAGS_ONLY = Grammar()
+
+
+def stating(facts: Sequence[Value]) -> str | None:
+    """A pattern for a tagged reply that comes to each of a few short facts early, or None for other facts."""
+    texts = [to_text(fact) for fact in facts if not isinstance(fact, (list, dict))]
+    if not 0 < len(texts) == len(facts) <= _MOST_FACTS:
+        return None
+    if not all(len(text) <= _LONGEST_FACT and text.isprintable() for text in texts):
+        return None
+    stated = "".join(_LEAD + re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", text) for text in texts)
+    return f"{OPEN}{stated}{_REST}{CLOSE}"

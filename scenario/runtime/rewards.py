@@ -5,19 +5,18 @@ from __future__ import annotations
 from typing import Literal
 
 from scenario.models.messages import Request
-from scenario.runtime.asking import Asking, ask
 from scenario.runtime.dialogue import affinity
 from scenario.runtime.episode import Ending, Episode, Exchange
 from scenario.runtime.replies import Reading, json_in
-from scenario.runtime.simulating import needs_model
+from scenario.runtime.simulation import needs_model
+from scenario.runtime.tries import Asking, ask
 from scenario_compiler.builtins.graders import Judge
-from scenario_compiler.dice import key_of
-from scenario_compiler.domains import Unfit
-from scenario_compiler.errors import EvaluationError
-from scenario_compiler.prompt.quoting import inert_json, json_block, prose
+from scenario_compiler.core.dice import key_of
+from scenario_compiler.core.errors import EvaluationError, Unfit
+from scenario_compiler.core.quoting import inert_json, json_block, prose
+from scenario_compiler.core.values import Value, plain, preview
 from scenario_compiler.prompt.templates import render
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Value, plain, preview
 
 _VERDICT = {
     "type": "object",

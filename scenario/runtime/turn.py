@@ -1,188 +1,117 @@
-"""One turn, from the agent's action to its observation. If it raises or is closed, the episode is as it was."""
+"""A turn in progress: what its stages share."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from collections.abc import Hashable, Sequence
+from functools import cached_property
 
-from scenario.records import Step
-from scenario.runtime import baseline
-from scenario.runtime.actions import Malformed, Request, action_text, bad_arguments, read_action
-from scenario.runtime.answering import answer
-from scenario.runtime.asking import Asking
-from scenario.runtime.context import Turn, check_invariants
-from scenario.runtime.episode import Episode, TurnRecord
-from scenario.runtime.perturbing import count_call, mark_fired
-from scenario.runtime.rewards import end_episode
-from scenario.runtime.tracking import track
-from scenario.search.tools import note_listed
-from scenario_compiler.calls import Reply, call_text
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.effects import Effect, Overlay
-from scenario_compiler.errors import EvaluationError
-from scenario_compiler.patterns import searchable
-from scenario_compiler.values import FrozenList, FrozenRecord, Value, freeze, preview
-
-
-class Cursor(NamedTuple):
-    """A later page of a list that a call has returned."""
-
-    given: dict[str, Value]
-    reply: Reply | None = None
-    """None if a prompted model made the list up, so that only it knows the rest."""
-    paging: Effect | None = None
-    offset: int = 0
+from scenario.runtime.actions import Request
+from scenario.runtime.dialogue import Dialogue, now
+from scenario.runtime.episode import Episode, S, TurnRecord
+from scenario.runtime.perturbations import Perturbations
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.dice import key_of, nth_key
+from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.values import Value, freeze
+from scenario_compiler.effects import Effect, Shape, Takeover
+from scenario_compiler.effects.calls import Call, Reply
+from scenario_compiler.evaluator.expressions import placed
+from scenario_compiler.evaluator.outcomes import Simulation
+from scenario_compiler.evaluator.state import Change
+from scenario_compiler.program.program import Check
+from scenario_compiler.program.triggers import Schedule
 
 
-def play_turn(episode: Episode, action: object) -> Asking[Step]:
-    checkpoint = episode.checkpoint()
-    record = TurnRecord(None, episode.clock)
-    try:
-        ends = yield from _act(episode, action, record)
-        episode.clock += 1
-        episode.append(episode.turns, record)
-        check_invariants(episode, changed=bool(record.changes))
-        if ends or len(episode.turns) >= episode.instance.max_turns:
-            yield from end_episode(episode, "ended" if ends else "truncated", "")
-    except BaseException as error:
-        episode.restore(checkpoint)
-        if isinstance(error, EvaluationError):
-            error.seed = episode.instance.seed
-            error.call = record.tool and call_text(record.tool, record.args or {})
-        raise
-    return _step(
-        episode, Step(record.observation, record.failed, source=record.source, perturbations=list(record.fired))
-    )
+class Turn:
+    def __init__(self, episode: Episode, record: TurnRecord, request: Request, target: str, offset: int) -> None:
+        instance, tool = episode.instance, request.tool
+        self.episode = episode
+        self.record = record
+        self.request = request
+        self.tool = tool
+        self.is_prompted = episode.settings.control == "prompted"
+        self.is_talk = tool.talks
+        self.ends = False
+        self.simulation: Simulation | None = None  # What the model was asked for, if the reply is the model's to write.
 
-
-def submit(episode: Episode, reply: str) -> Asking[Step]:
-    checkpoint = episode.checkpoint()
-    try:
-        yield from end_episode(episode, "submitted", reply)
-    except BaseException as error:
-        episode.restore(checkpoint)
-        if isinstance(error, EvaluationError):
-            error.seed = episode.instance.seed
-        raise
-    return _step(episode, Step(""))
-
-
-def _step(episode: Episode, step: Step) -> Step:
-    if ending := episode.ending:
-        step.done, step.truncated = True, ending.how == "truncated"
-        step.reward, step.scores = ending.reward, dict(ending.scores)
-    return step
-
-
-def _act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
-    """Gives whether the call ended the episode."""
-    instance = episode.instance
-    try:
-        record.action = action_text(action)
-        request = read_action(
-            record.action, instance.binding.tools, instance.program.domain, bool(instance.program.user)
+        self.call = call = Call(
+            tool.name, freeze({**tool.defaults, **request.given}), instance.program.domain, episode.shown
         )
-        request, cursor = _follow_cursor(episode, request)
-        turn = Turn(episode, record, request, _target(episode, request), cursor.offset if cursor else 0)
-    except Malformed as malformed:
-        record.observation, record.failed = searchable(str(malformed)), True
-        return False
+        args = freeze({**call.args, "cursor": request.cursor}) if tool.paginated else call.args
+        record.tool, record.args = tool.name, args
+        self.frame = episode.frame(turn=len(episode.turns) + 1, tool=tool.name, args=args, target=target)
+        self.identity: Hashable = None  # Of "the same call", where some effect asks.
+        if instance.program.remembers_calls:
+            self.identity = "last", tool.name, json.dumps(args, sort_keys=True)
+            call.previous = episode.notes.get(self.identity)
+        if tool.paginated:
+            call.offset, call.cursor = offset, f"c_{instance.key ^ key_of('cursor', len(episode.turns)):016x}"[:14]
 
-    turn.begin()
-    own: Reply | None = None
-    if turn.perturbations.call_runs:
-        own = cursor.reply if cursor else (yield from answer(turn))
-    if turn.is_prompted:
-        shown, expected = yield from baseline.play(turn, own, cursor and cursor.paging)
-    else:
-        if own and not cursor:
-            yield from track(turn, own)
-            turn.remember(own)
-        shown = expected = turn.shape(own, cursor and cursor.paging)
-    if episode.settings.audit or turn.is_prompted:
-        record.verdicts = baseline.verdicts(turn, shown, expected)
-    record.observation, record.failed, record.source = searchable(shown.text), shown.failed, shown.source
-    _keep(turn, own, shown)
-    _run_events(turn, expected or shown)
-    episode.append(episode.changes, *record.changes)
-    episode.clock = turn.frame.context["clock"]
-    return turn.ends
+    def begin(self) -> None:
+        """Decides the perturbations, and does what they do before the call."""
+        self.perturbations = Perturbations(self.episode, self.call, self.frame, self.is_talk)
+        for schedule, effect in self.perturbations.fired:
+            self.record.fired.append(schedule.trigger.name)
+            effect.prepare(self.call)
+            self.run_do(schedule)
 
+    @cached_property
+    def dialogue(self) -> Dialogue:
+        return Dialogue(self.episode, self.record, self.perturbations.hide)
 
-def _follow_cursor(episode: Episode, request: Request) -> tuple[Request, Cursor | None]:
-    tool = request.tool
-    if request.cursor is None:
-        return request, None
-    # A prompted model makes up its own cursors, so there any cursor means the latest.
-    name = "latest" if episode.settings.control == "prompted" else request.cursor
-    cursor: Cursor | None = episode.notes.get(("cursor", tool.name, name))
-    if cursor is None:
-        raise bad_arguments(tool, f"{preview(request.cursor)} is not a `next_cursor` that this tool gave")
-    first = {**tool.defaults, **cursor.given}
-    if changed := [key for key, value in request.given.items() if key not in first or first[key] != value]:
-        raise bad_arguments(tool, f"this cursor belongs to a call with another `{changed[0][:80]}`")
-    return request._replace(given=cursor.given), cursor
+    @property
+    def told(self) -> Sequence[Change]:
+        return self.dialogue.told if "dialogue" in self.__dict__ else ()
 
+    @property
+    def ran_with(self) -> dict[str, Value]:
+        """The arguments that the agent gave, as effects left them, in the order that the tool declares."""
+        return {name: value for name, value in self.call.args.items() if name in self.request.given}
 
-def _target(episode: Episode, request: Request) -> str:
-    domain = episode.instance.program.domain
-    if not domain.has_screen:
-        return ""
-    target = domain.target(episode.shown, request.given)
-    if target is None and request.tool.extends_builtin:
-        raise bad_arguments(request.tool, "the current screen has no such element")
-    return target or ""
+    def store(self, cls: type[S]) -> S:
+        """This episode's store of that class."""
+        return self.episode.store(cls)
 
+    def run_do(self, schedule: Schedule) -> None:
+        trigger = schedule.trigger
+        if trigger.do:
+            self.frame.position = nth_key(schedule.key ^ trigger.keys["do"], self.episode.notes[trigger].fired)
+            trigger.do(self.frame)
+            self.settle(trigger.node.span)
 
-def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
-    """Notes what later turns need from this one."""
-    episode, call, perturbations = turn.episode, turn.call, turn.perturbations
-    winner = perturbations.winner
-    if winner and isinstance(winner.effect, Overlay):
-        episode.cover = winner.schedule.trigger.name, episode.cover[1] if episode.cover else episode.shown
-        episode.shown = shown.text
-    elif perturbations.closes_overlay:
-        episode.cover, episode.shown = None, shown.text
-    elif not turn.is_talk and call.domain.is_screen(call.tool, shown.text):
-        episode.shown = shown.text
-        if shown.failed and call.domain.has_screen:  # An error page is where the next action starts from.
-            episode.screen = shown.text
-    if own and not winner and turn.identity:
-        episode.note(turn.identity, shown)
-    if own and call.next_page:
-        name = "latest" if turn.is_prompted else call.cursor
-        episode.note(
-            ("cursor", call.tool, name), Cursor(turn.request.given, own._replace(source="declared"), *call.next_page)
-        )
-    elif turn.is_prompted and turn.simulation and turn.tool.paginated:
-        episode.note(("cursor", call.tool, "latest"), Cursor(turn.request.given))
-    if call.tool == "web_search" and turn.tool.extends_builtin:
-        note_listed(episode, own.text if own else "", shown.text)
+    def settle(self, place: Span) -> None:
+        try:
+            self.record.changes += self.episode.state.settle()
+        except Fault as fault:
+            raise placed(fault, place) from None
+
+    def remember(self, own: Reply) -> None:
+        """Adds the call to the model's history, as it ran and before effects, but with nothing hidden in it."""
+        episode, hide, fired = self.episode, self.perturbations.hide, self.perturbations.fired
+        text = hide.apply(own, self.call).text if hide else own.text
+        past = now(episode, self.tool.name, self.ran_with, self.told, text)
+        if any(isinstance(effect, (Takeover, Shape)) for _, effect in fired):
+            past = past._replace(seen=False)
+        episode.append(episode.conversation if self.is_talk else episode.dialogue, past)
+        if not own.failed and not self.is_talk and self.call.domain.is_screen(self.tool.name, text):
+            episode.screen = text
+
+    def shape(self, own: Reply | None, paging: Effect | None) -> Reply:
+        """What the agent sees of the call's own reply, or of a call that did not run."""
+        cover = self.episode.cover
+        shown = self.perturbations.apply(own or Reply(cover[1] if cover else ""), self.call, paging)
+        return shown._replace(source=own.source) if own and not self.perturbations.winner else shown
 
 
-def result_of(text: str) -> Value:
-    """An observation as JSON, or None."""
-    if text.lstrip()[:1] not in '{["-0123456789tf':
-        return None
-    try:
-        return freeze(parse_json(text))
-    except ValueError:
-        return None
+def broken_invariants(episode: Episode, checks: Sequence[Check]) -> list[Check]:
+    frame = episode.frame()
+    return [check for check in checks if not check.code(frame)]
 
 
-def _run_events(turn: Turn, reply: Reply) -> None:
-    episode, context = turn.episode, turn.frame.context
-    context["clock"] += turn.call.delay
-    outcome = {
-        "failed": reply.failed,
-        "fired": FrozenList(turn.record.fired),
-        "observation": reply.text,
-        "result": result_of(reply.text),
-    }
-    call = {"tool": context["tool"], "args": context["args"], "turn": context["turn"], "clock": turn.record.clock}
-    episode.append(episode.history, FrozenRecord(call, **outcome))
-    context.update(outcome, screen=episode.shown)
-    for schedule in episode.instance.events:
-        if count_call(episode, schedule, turn.frame):
-            mark_fired(episode, schedule)
-            turn.record.events.append(schedule.trigger.name)
-            turn.run_do(schedule)
+def check_invariants(episode: Episode, changed: bool) -> None:
+    checks = episode.instance.program.invariants
+    if checks and (due := [check for check in checks if changed or check.timed]):
+        for check in broken_invariants(episode, due):
+            hint = "an invariant is what is physically so; to punish an agent, use a reward's `gate`"
+            raise EvaluationError(check.node.span, "the scenario's own code broke this invariant", hint)

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 from scenario.errors import ContextOverflow
 from scenario.models.messages import Message, Request
-from scenario.runtime.asking import Asking, ask
-from scenario.runtime.context import Turn
+from scenario.runtime.answerers import Answerer
 from scenario.runtime.dialogue import affinity
 from scenario.runtime.guards import check_own_voice
 from scenario.runtime.replies import CLOSE, OPEN, Reading, observation_in
-from scenario.runtime.simulating import instructions, needs_model
-from scenario_compiler.calls import Reply
-from scenario_compiler.prompt.quoting import inert
+from scenario.runtime.simulation import instructions, needs_model
+from scenario.runtime.tries import Asking, ask
+from scenario.runtime.turn import Turn
+from scenario_compiler.core.quoting import inert
+from scenario_compiler.effects.calls import Reply
 from scenario_compiler.prompt.templates import render
 
 _REMINDER = f"(Reply as the person, wrapped in {OPEN}{CLOSE}.)"
 
 
-def say(turn: Turn) -> Asking[Reply | None]:
+class User(Answerer):
+    def answer(self, turn: Turn) -> Asking[Reply | None]:
+        return _say(turn)
+
+
+def _say(turn: Turn) -> Asking[Reply | None]:
     """The person never ends the episode: whatever they say, the agent has its next turn."""
     episode, instance = turn.episode, turn.episode.instance
     if not episode.settings.has_model:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from scenario.environment import Env
+from scenario.api.environment import Env
+from scenario.api.inner import episode_of, instance_of
 from scenario.runtime.episode import Ending
 from scenario.testing import guesses
 from scenario.testing.results import FULL, Outcome
 from scenario.testing.trials import Trial, earnings
-from scenario_compiler.errors import EvaluationError
-from scenario_compiler.instance import Instance
+from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.values import Value, preview, to_text
+from scenario_compiler.program.instance import Instance
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.values import Value, preview, to_text
 
 _NO_ANSWER = "the task has no `answer`"
 _IDLE_OK = "doing nothing is right (`idle_ok`)"
@@ -24,8 +25,9 @@ _SEARCH_TRIES = 3
 def _ending(env: Env, reply: str) -> Ending:
     if not env.done:
         env.submit(reply)
-    assert env._episode.ending
-    return env._episode.ending
+    ending = episode_of(env).ending
+    assert ending
+    return ending
 
 
 def _best(trial: Trial, replies: Sequence[str], judged: bool = False) -> Ending:
@@ -127,7 +129,7 @@ def previews(trial: Trial, _: guesses.Answers) -> Outcome:
 
 def _queries(trial: Trial) -> list[str]:
     """The question, what the solution searched for, and the titles of the pages that it opened."""
-    from scenario.search.tools import index_of
+    from scenario.domains.search.tools import index_of
 
     queries, world = [trial.instance.task_text("prompt")], trial.instance.web
     for turn in trial.solved[1]:
@@ -140,7 +142,7 @@ def _queries(trial: Trial) -> list[str]:
 
 
 def _search(env: Env, query: str) -> str:
-    episode = env._episode
+    episode = episode_of(env)
     for _ in range(_SEARCH_TRIES):
         if env.done or len(episode.turns) + 1 >= episode.instance.max_turns:
             break  # The last turn would end the episode before the agent could answer.
@@ -172,7 +174,7 @@ def _is_a_choice(trial: Trial, text: str, answer: Value) -> bool:
     lines = [line for line in text.replace(". ", ".\n").replace("? ", "?\n").split("\n") if mentions(line, answer)]
     for seed in _CHOICES_FROM if lines else ():
         with suppress(EvaluationError):
-            other = trial.template.scenario._instance(seed)
+            other = instance_of(trial.template.scenario, seed)
             theirs, their_text = other.task("answer"), _task_text(other)
             if not mentions(to_text(answer), theirs) and all(
                 line in their_text and mentions(line, theirs) for line in lines

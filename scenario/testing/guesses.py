@@ -6,9 +6,9 @@ import string
 from collections import Counter
 from collections.abc import Iterable
 
+from scenario_compiler.core.values import Value, plain, to_json, to_text
 from scenario_compiler.text.hits import format_hits, parse_hits
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.values import Value, plain, to_json, to_text
 
 _MOST_LISTED = 100
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, string.digits)

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from scenario.core.wording import counted, printable
 from scenario.testing.results import Result
-from scenario.wording import counted, printable
 
 _WIDTH = len("perturbations")
 _MARKS = {"passed": "ok", "warning": "warn", "skipped": "skip", "failed": "FAIL"}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from scenario.wording import counted
+from scenario.core.wording import counted
 
 Status = Literal["passed", "warning", "skipped", "failed"]
 

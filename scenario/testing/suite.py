@@ -7,17 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from scenario import scripts
+from scenario.agents import scripts
+from scenario.api.inner import binding_of, program_of
 from scenario.testing.audit import AUDITS
 from scenario.testing.guesses import Answers
 from scenario.testing.results import Outcome, Result, summed
 from scenario.testing.trials import Trial, unplayed
-from scenario_compiler.errors import ScenarioError
-from scenario_compiler.values import preview
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.core.values import preview
 
 if TYPE_CHECKING:
+    from scenario.api.scenarios import Scenario
     from scenario.models import ModelSpec
-    from scenario.scenarios import Scenario
 
 _BATCH = 100  # Episodes held at once. The agents that use other seeds' answers know those up to their batch's end.
 _THREADS = 16
@@ -27,8 +28,8 @@ _ACROSS_SEEDS = ("list", "commonest", "perturbations")
 
 def checks_of(scenario: Scenario) -> list[str]:
     """The names of the checks that apply to a scenario, in the order that they are reported."""
-    program = scenario._program
-    has_answer, search = "answer" in program.analysis.task, scenario._binding.tools.get("web_search")
+    program = program_of(scenario)
+    has_answer, search = "answer" in program.analysis.task, binding_of(scenario).tools.get("web_search")
     applies = {
         "idle": True,
         "claim": True,
@@ -59,7 +60,7 @@ class _Suite:
     def __init__(
         self, scenario: Scenario, seeds: range, model: ModelSpec | None, judge: ModelSpec | None, names: list[str]
     ) -> None:
-        self.program, self.seeds, self.names = scenario._program, seeds, names
+        self.program, self.seeds, self.names = program_of(scenario), seeds, names
         self.template = scenario.env(model, judge=judge)
         self.waits = model is not None or judge is not None
         self.tests = {f"test:{test.name.id}": test for test in scripts.tests_of(scenario)}

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
-from scenario import scripts
-from scenario.environment import Env
+from scenario.agents import scripts
+from scenario.api.environment import Env
+from scenario.api.inner import altered, blank_copy, episode_of, program_of, settings_of
 from scenario.errors import NeedsModel, SimulationError
 from scenario.runtime.episode import Ending, TurnRecord
 from scenario.testing.results import FULL, Outcome
-from scenario_compiler.errors import CompileError, EvaluationError, ScenarioError
-from scenario_compiler.instance import Instance
+from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
+from scenario_compiler.program.instance import Instance
 from scenario_compiler.syntax import nodes
 
 
@@ -40,38 +40,36 @@ class Trial:
 
     @cached_property
     def _start(self) -> Env:
-        env = Env(self.template.scenario, self.template._models, self.template._settings)
+        env = blank_copy(self.template)
         env.reset(self.seed)
         return env
 
     @property
     def instance(self) -> Instance:
-        return self._start._episode.instance
+        return episode_of(self._start).instance
 
     @property
     def has_judge(self) -> bool:
-        return self.template._settings.has_judge
+        return settings_of(self.template).has_judge
 
     def begin(self, judged: bool = False, script: nodes.Script | None = None) -> Env:
         """A fresh episode of this seed."""
-        scenario, settings = self.template.scenario, replace(self.template._settings, judged=judged)
-        env = Env(scenario, self.template._models, settings)
         if script and script.settings:
-            env.reset(self.seed, scripts.params_of(scenario, script))
+            env = blank_copy(self.template)
+            env.reset(self.seed, scripts.params_of(env.scenario, script))
         else:
-            env._current = self._start._episode.fork()
-            env._current.settings = settings
-        return env
+            env = self._start.fork()
+        return altered(env, judged=judged)
 
     def _play(self, env: Env, script: nodes.Script) -> None:
         try:
             scripts.play(env, scripts.moves(env, script))
         finally:
-            self.fired.update(name for turn in env._episode.turns for name in turn.fired)
+            self.fired.update(name for turn in episode_of(env).turns for name in turn.fired)
 
     def test(self, script: nodes.Test) -> Outcome:
         # A test that never looks at the reward need not wait for a judge.
-        judged = "reward" in self.template.scenario._program.analysis.uses(script).context
+        judged = "reward" in program_of(self.template.scenario).analysis.uses(script).context
         try:
             self._play(self.begin(judged, script), script)
         except scripts.SeedSkipped:
@@ -95,10 +93,10 @@ class Trial:
             outcome = Outcome(self.seed, "failed", f"a solution must fit every seed, but {skipped}\n{hint}")
         except ScenarioError as error:
             outcome = unplayed(self.seed, error)
-        return outcome, env._episode.turns if env else []
+        return outcome, episode_of(env).turns if env else []
 
     def _graded(self, env: Env) -> Outcome:
-        ending = env._episode.ending
+        ending = episode_of(env).ending
         assert ending
         if ending.reward is None or not ending.scores:
             return Outcome(self.seed, "excused", "runs to its end, with no reward that code computes,")
@@ -115,5 +113,6 @@ class Trial:
             return 1.0
         env = self.begin(judged=True, script=script)
         self._play(env, script)
-        assert env._episode.ending
-        return env._episode.ending.reward or 0.0
+        ending = episode_of(env).ending
+        assert ending
+        return ending.reward or 0.0

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 
 from scenario.traces.records import FORMAT, VERSION, Trace
-from scenario_compiler.data.json_text import parse_float
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.core.json_text import parse_float
 
 
 def parse_trace(line: bytes | str, place: str) -> Trace:

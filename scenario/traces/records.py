@@ -133,6 +133,8 @@ class Trace(_Record):
     """What the source imports, includes and loads, outside `std`."""
     externs: list[tuple[str, Any]] = []
     """A digest of each call of an `extern fn`, and its result."""
+    stores: dict[str, Any] = {}
+    """What each answerer recorded for a replay, by the name of its store."""
     options: dict[str, Any] = {}
     """The environment's `base_prompt`, `reminder` and `token_budget`, where they were set."""
 

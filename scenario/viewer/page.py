@@ -15,7 +15,7 @@ from typing import Any, TextIO
 from scenario.traces.records import Trace
 from scenario.viewer.episodes import Shown, detail, summary
 from scenario.viewer.prompts import Prompts
-from scenario_compiler.errors import ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 FORMAT = "scenario.view"
 VERSION = 1

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 
+from scenario.api.inner import instance_of
+from scenario.api.scenarios import Scenario
+from scenario.replays.sources import scenario_of
 from scenario.runtime.dialogue import standing_hide
 from scenario.runtime.episode import Episode, Settings
-from scenario.scenarios import Scenario
-from scenario.traces.recording import options_of
+from scenario.traces.recorder import options_of
 from scenario.traces.records import Trace
-from scenario.traces.sources import scenario_of
-from scenario_compiler.caches import Recent
+from scenario_compiler.core.caches import Recent
 from scenario_compiler.prompt.sections import Prompt, Section, WholePrompt
 
 
@@ -42,5 +43,5 @@ class Prompts:
         settings = Settings(trace.control, **options_of(trace))
         return self._sections.get(
             (key, trace.seed, repr(settings)),
-            lambda: _Sections(sections_of(Episode(scenario._instance(trace.seed), settings))),
+            lambda: _Sections(sections_of(Episode(instance_of(scenario, trace.seed), settings))),
         )

@@ -6,7 +6,7 @@ import pytest
 
 import scenario
 from scenario import rollout
-from scenario.exporting.chat import transcript
+from scenario.exports.chat import transcript
 from tests.support.rollouts import PARCELS
 
 CALL = {"name": "weigh", "arguments": {"id": "P-1"}}

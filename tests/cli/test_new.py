@@ -3,8 +3,7 @@ import errno
 import pytest
 
 import scenario
-from scenario import starters
-from scenario.cli import main
+from scenario.cli import main, starters
 
 DOMAINS = ["mcp", "search", "terminal", "swe", "web", "os", "android"]
 

@@ -33,9 +33,9 @@ from typing import NamedTuple
 import pytest
 
 import scenario
-from scenario.functions import functions_in
+from scenario.core.functions import functions_in
 from scenario.testing.suite import checks_of, run_checks
-from scenario_compiler.diagnostics import Source
+from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.syntax.parser import parse
 from tests.support.scripted import EXAMPLES, ROOT
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
-from scenario import loop
+from scenario.core import loop
 from scenario.errors import ContextOverflow
 from scenario.models import Request
 from tests.engines.conftest import MAX_TOKENS, MODEL, WINDOW

@@ -6,8 +6,7 @@ from collections import Counter
 
 import scenario
 from scenario.models import Request
-from scenario.runtime.grammars import TAGGED, stating
-from scenario.runtime.replies import OPEN
+from scenario.runtime.replies import OPEN, TAGGED, stating
 from scenario_compiler.text.mentions import mentions
 from tests.support.scripted import EXAMPLES, call, solve, source
 

@@ -6,14 +6,14 @@ from functools import cache
 
 import pytest
 
-from scenario import scripts
+from scenario.agents import scripts
 from scenario.cli.options import Loader
 from scenario.testing.suite import run_checks
 from scenario_compiler import effects
 from tests.examples.players import PLAYERS, Player
 from tests.support.scripted import EXAMPLES, ROOT, Scripted, call, solve, tagged
 
-FILES = [*sorted(EXAMPLES.glob("*.scn")), *sorted((ROOT / "library" / "new").glob("*.scn"))]
+FILES = [*sorted(EXAMPLES.glob("*.scn")), *sorted((ROOT / "scenario" / "domains").glob("*/starter.scn"))]
 SEEDS = range(8)
 NO_SOLUTION = {"ticket_triage"}
 
@@ -139,7 +139,7 @@ def test_the_subscription_site_works_however_the_model_numbers_its_pages():
 
 def test_the_examples_cover_every_domain_and_effect():
     examples = [file for file in FILES if file.parent == EXAMPLES]
-    assert {load(file).domain for file in examples} == {file.stem for file in FILES if file not in examples}
+    assert {load(file).domain for file in examples} == {file.parent.name for file in FILES if file not in examples}
     kinds, text = [effects.Effect], "".join(file.read_text("utf-8") for file in examples).replace("_", "")
     for kind in kinds:
         kinds += [sub for sub in kind.__subclasses__() if sub.__module__.startswith("scenario_compiler.")]

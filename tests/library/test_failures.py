@@ -7,7 +7,7 @@ from http import HTTPStatus
 import pytest
 
 import scenario
-from scenario_compiler.resources import resource
+from scenario_compiler.core.resources import resource
 from tests.support.scripted import call, started
 
 # What the parameters without a default are given. Any other gets text.

@@ -8,8 +8,8 @@ from scenario.lsp.documents import Workspace
 from scenario.lsp.lookup import look_up
 from scenario.lsp.outline import outline
 from scenario.lsp.problems import problems
-from scenario_compiler.checks import sites
-from scenario_compiler.domains import DOMAINS
+from scenario_compiler.analysis import sites
+from scenario_compiler.analysis.domains import DOMAINS
 from scenario_compiler.syntax.slips import DECLARATION_WORDS
 from tests.support.scripted import EXAMPLES
 

@@ -2,8 +2,8 @@ import json
 import re
 
 from scenario.lsp import vocabulary
-from scenario_compiler.checks.sites import CONTEXT_NAMES
-from scenario_compiler.resources import resource
+from scenario_compiler.analysis.sites import CONTEXT_NAMES
+from scenario_compiler.core.resources import resource
 from scenario_compiler.syntax.grammar import grammar
 from tests.support.scripted import ROOT
 

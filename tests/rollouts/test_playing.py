@@ -7,7 +7,7 @@ import pytest
 import scenario
 from scenario import rollout
 from scenario.agents.base import Seat
-from scenario_compiler import binding
+from scenario_compiler.program import binding
 from tests.support.rollouts import PARCELS, REFUND_DESK, locator
 from tests.support.scripted import source
 from tests.support.server import StandIn, status

@@ -3,7 +3,7 @@
 from functools import cache
 
 import scenario
-from scenario.functions import functions_in
+from scenario.core.functions import functions_in
 from tests.support.scripted import EXAMPLES
 
 EXAMPLE_FILES = [path for path in sorted(EXAMPLES.rglob("*.scn")) if "\nscenario " in f"\n{path.read_text('utf-8')}"]

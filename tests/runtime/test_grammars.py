@@ -3,8 +3,7 @@ import re
 import pytest
 
 import scenario
-from scenario.runtime.grammars import TAGGED, stating
-from scenario.runtime.replies import CLOSE, OPEN
+from scenario.runtime.replies import CLOSE, OPEN, TAGGED, stating
 from tests.support.scripted import Scripted, call, started, tagged
 
 

@@ -7,8 +7,7 @@ import pytest
 import scenario
 from scenario.models import Completion
 from scenario.runtime.episode import REMINDER
-from scenario.runtime.grammars import TAGGED
-from scenario.runtime.replies import CLOSE, OPEN
+from scenario.runtime.replies import CLOSE, OPEN, TAGGED
 from tests.support.scripted import Scripted, call, started, tagged
 
 GOOD, DRAFT = tagged("Two files."), tagged("SECRET")

@@ -11,7 +11,7 @@ import pytest
 
 import scenario
 from scenario.models import Completion, Usage, WorldModel
-from scenario.runtime import sharing
+from scenario.runtime import shared_replies as sharing
 from tests.runtime.examples import loaded
 from tests.support.scripted import EXAMPLES, Scripted, call, solve, source, tagged
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import scenario
-from scenario import scripts
+from scenario.agents import scripts
 from scenario.models import Completion, WorldModel
 
 ROOT = Path(__file__).resolve().parents[2]

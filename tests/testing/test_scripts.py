@@ -1,7 +1,7 @@
 import pytest
 
 import scenario
-from scenario import scripts
+from scenario.agents import scripts
 from tests.support.scripted import source
 
 COUNTER = """

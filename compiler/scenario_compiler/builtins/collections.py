@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from scenario_compiler.builtins.registry import Items, Record, Stream, builtin
-from scenario_compiler.errors import Fault
+from scenario_compiler.analysis.builtins import Items, Record, Stream, builtin
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Kind, Value, describe
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.values import Entity, Kind, Value, describe
 
 collection = builtin("Collections")
 NOTHING: Any = object()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from scenario_compiler.builtins.registry import Record, builtin
-from scenario_compiler.diagnostics import Span
+from scenario_compiler.analysis.builtins import Record, builtin
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.values import Value
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.values import Value
 
 reading = builtin("Data")
 

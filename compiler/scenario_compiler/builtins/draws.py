@@ -5,12 +5,12 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import accumulate
 
-from scenario_compiler import limits
-from scenario_compiler.builtins.registry import Items, Number, builtin
-from scenario_compiler.errors import Fault
+from scenario_compiler.analysis.builtins import Items, Number, builtin
+from scenario_compiler.core import limits
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Date, Value, to_json
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.frame import Code, Frame
-from scenario_compiler.values import Date, Value, to_json
 
 drawing = builtin("Random", draws=True)
 
@@ -91,7 +91,7 @@ def date_between(frame: Frame, first: Date, last: Date) -> Date:
 @drawing
 def person_name(frame: Frame) -> str:
     """A person's full name, from one of many cultures."""
-    from scenario_compiler import names
+    from scenario_compiler.worlds import names
 
     return names.person_name(frame)
 
@@ -99,7 +99,7 @@ def person_name(frame: Frame) -> str:
 @drawing
 def place_name(frame: Frame) -> str:
     """An invented place."""
-    from scenario_compiler import names
+    from scenario_compiler.worlds import names
 
     return names.place_name(frame)
 
@@ -107,7 +107,7 @@ def place_name(frame: Frame) -> str:
 @drawing
 def company_name(frame: Frame) -> str:
     """An invented company."""
-    from scenario_compiler import names
+    from scenario_compiler.worlds import names
 
     return names.company_name(frame)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from scenario_compiler.builtins.registry import Data, Number, builtin
+from scenario_compiler.analysis.builtins import Data, Number, builtin
+from scenario_compiler.core.values import Opaque
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.values import Opaque
 
 grading = builtin("Graders")
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from scenario_compiler import limits
-from scenario_compiler.builtins.registry import Data, Items, Number, builtin
-from scenario_compiler.data import json_text
-from scenario_compiler.errors import Fault
+from scenario_compiler.analysis.builtins import Data, Items, Number, builtin
+from scenario_compiler.core import json_text, limits
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.patterns import compile_pattern, searchable
+from scenario_compiler.core.values import Date, Value, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.operators import checked
-from scenario_compiler.patterns import compile_pattern, searchable
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.slug import slug
-from scenario_compiler.values import Date, Value, preview, to_json, to_text
 
 textual = builtin("Text")
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from scenario_compiler.builtins.registry import Names, Record, builtin
-from scenario_compiler.errors import Fault
+from scenario_compiler.analysis.builtins import Names, Record, builtin
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Kind, Value
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.values import Entity, Kind, Value
-from scenario_compiler.worlds.model import World
+from scenario_compiler.evaluator.world import World
 
 
 @builtin("Worlds", draws=True)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from scenario_compiler.builtins.registry import Builtin
-from scenario_compiler.checks.analysis import Analysis, Meaning
-from scenario_compiler.checks.report import Report, listed
-from scenario_compiler.checks.sites import REWARD, Site
-from scenario_compiler.symbols import Symbol
+from scenario_compiler.analysis.builtins import Builtin
+from scenario_compiler.analysis.findings import Analysis, Meaning
+from scenario_compiler.analysis.report import Report, listed
+from scenario_compiler.analysis.sites import REWARD, Site
+from scenario_compiler.analysis.symbols import Symbol
 from scenario_compiler.syntax import nodes
 
 _METHODS = {

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from scenario_compiler.checks import calls, sites
-from scenario_compiler.checks.analysis import Analysis
+from scenario_compiler.analysis import sites
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.report import listed
+from scenario_compiler.analysis.sites import FORMS, Site
+from scenario_compiler.analysis.symbols import Module, Symbol
+from scenario_compiler.checks import calls
 from scenario_compiler.checks.names import Resolver
-from scenario_compiler.checks.report import listed
-from scenario_compiler.checks.sites import FORMS, Site
-from scenario_compiler.schemas import SchemaBuilder
-from scenario_compiler.symbols import Module, Symbol
+from scenario_compiler.checks.schemas import SchemaBuilder
 from scenario_compiler.syntax import nodes
 
 _SINGLE: dict[type[nodes.Named], str] = {

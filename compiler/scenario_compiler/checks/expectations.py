@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from scenario_compiler.checks import types as t
+from scenario_compiler.analysis import types as t
+from scenario_compiler.analysis.report import listed
+from scenario_compiler.analysis.tool_specs import ToolSpec
+from scenario_compiler.analysis.types import kinds
 from scenario_compiler.checks.calls import builtin_called, tool_name
 from scenario_compiler.checks.inference import Inference
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of
-from scenario_compiler.checks.report import listed
-from scenario_compiler.checks.types import kinds
+from scenario_compiler.checks.toolset import tools_of
+from scenario_compiler.core.values import Value, preview
+from scenario_compiler.schema.validation import JsonSchema, Validator, type_text
 from scenario_compiler.syntax import nodes
-from scenario_compiler.toolset import ToolSpec, tools_of
-from scenario_compiler.validation import JsonSchema, Validator, type_text
-from scenario_compiler.values import Value, preview
 
 
 class Need(NamedTuple):

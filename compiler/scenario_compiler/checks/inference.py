@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from scenario_compiler.builtins.registry import Builtin
+from scenario_compiler.analysis import types as t
+from scenario_compiler.analysis.builtins import Builtin
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.report import listed
+from scenario_compiler.analysis.symbols import Local, Symbol
+from scenario_compiler.analysis.types import ANY, Type
 from scenario_compiler.checks import operators, signatures
-from scenario_compiler.checks import types as t
-from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.checks.literals import text_of
-from scenario_compiler.checks.report import listed
-from scenario_compiler.checks.types import ANY, Type
 from scenario_compiler.checks.variables import Variables
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.symbols import Local, Symbol
+from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.syntax import nodes
 
 _DATE_FIELDS = ("year", "month", "day")

@@ -6,16 +6,16 @@ import operator
 from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeAlias
 
-from scenario_compiler.builtins import BUILTINS
-from scenario_compiler.checks.analysis import Analysis
+from scenario_compiler.analysis.builtins import BUILTINS
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.checks.calls import builtin_called
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of
-from scenario_compiler.checks.sites import TASK_DEFAULTS
+from scenario_compiler.checks.toolset import tools_of
 from scenario_compiler.checks.writes import root_of
-from scenario_compiler.diagnostics import Label
+from scenario_compiler.core.diagnostics import Label
 from scenario_compiler.effects.base import Takeover
 from scenario_compiler.syntax import nodes
-from scenario_compiler.toolset import tools_of
 
 Reason: TypeAlias = tuple[nodes.Node, str]
 

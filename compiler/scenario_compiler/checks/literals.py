@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from scenario_compiler.checks.analysis import Analysis
-from scenario_compiler.symbols import Symbol
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.symbols import Symbol
+from scenario_compiler.core.values import Value
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Value
 
 UNKNOWN: Any = object()
 _MOST_IN_RANGE = 1_000

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from scenario_compiler.builtins import BUILTINS
-from scenario_compiler.builtins.registry import Builtin
+from scenario_compiler.analysis.builtins import BUILTINS, Builtin
+from scenario_compiler.analysis.findings import Analysis, Meaning, Unit
+from scenario_compiler.analysis.report import listed
+from scenario_compiler.analysis.sites import CONTEXT_NAMES, FN, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.analysis.symbols import Local, Module, Symbol, Uses
 from scenario_compiler.checks import calls
-from scenario_compiler.checks.analysis import Analysis, Meaning, Unit
-from scenario_compiler.checks.report import listed
-from scenario_compiler.checks.sites import CONTEXT_NAMES, FN, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.checks.linker import standard_modules
 from scenario_compiler.checks.writes import root_of
-from scenario_compiler.diagnostics import Label, Span
-from scenario_compiler.linker import standard_modules
-from scenario_compiler.symbols import Local, Module, Symbol, Uses
+from scenario_compiler.core.diagnostics import Label, Span
+from scenario_compiler.core.registry import PluginError
 from scenario_compiler.syntax import nodes
 
 _CONSTANT_NOUNS = {"param": "a parameter", "let": "a constant", "task": "a constant", "fn": "a function"}
@@ -115,7 +115,7 @@ class Resolver:
         self.visit_all(node.pairs)
 
     def _lookup(self, name: str) -> Meaning | None:
-        found = self.locals.get(name) or self.module.symbols.get(name) or BUILTINS.get(name)
+        found = self.locals.get(name) or self.module.symbols.get(name) or BUILTINS.ours.get(name)
         return found or (name if name in CONTEXT_NAMES else None)
 
     def _resolve(self, node: nodes.Name, noun: str = "name", otherwise: str | None = None) -> Meaning | None:
@@ -223,8 +223,14 @@ class Resolver:
     def _resolve_function(self, callee: nodes.Name) -> Meaning | None:
         # A value can never be called, so `let date = date("2041-03-09")` or a parameter named `url` hides no function.
         found = self.module.symbols.get(callee.id)
-        function = found if found and found.kind == "fn" else BUILTINS.get(callee.id)
-        return self._record(callee, function) if function else self._resolve(callee, "function")
+        try:
+            function = found if found and found.kind == "fn" else BUILTINS.get(callee.id)
+        except PluginError as error:
+            self.report.error(callee.span, str(error))
+            return None
+        if function:
+            return self._record(callee, function)
+        return self._resolve(callee, "function", "; ".join(map(str, BUILTINS.broken)) or None)
 
     def _is_unknown(self, node: nodes.Expr) -> bool:
         return isinstance(node, nodes.Name) and node not in self.analysis.meanings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from scenario_compiler.checks.types import ANY, DATA, NOTHING, NUMERIC, TEXTUAL, Type, join, kinds
+from scenario_compiler.analysis.types import ANY, DATA, NOTHING, NUMERIC, TEXTUAL, Type, join, kinds
 
 _WHOLE = ("int", "bool")
 _KEYS = NUMERIC | TEXTUAL | kinds("entity null")

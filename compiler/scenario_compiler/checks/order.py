@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from scenario_compiler.checks.analysis import Analysis, Unit
-from scenario_compiler.checks.sites import FN, WHERE_KNOWN
-from scenario_compiler.diagnostics import Label, Span
-from scenario_compiler.symbols import Symbol, Uses
+from scenario_compiler.analysis.findings import Analysis, Unit
+from scenario_compiler.analysis.sites import FN, WHERE_KNOWN
+from scenario_compiler.analysis.symbols import Symbol, Uses
+from scenario_compiler.core.diagnostics import Label, Span
 from scenario_compiler.syntax import nodes
 
 _MOST_DEPENDENCIES = 2_000_000  # Each caller takes in all that its functions read, which can grow as a square.

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from scenario_compiler.builtins.registry import ACCEPTORS, Builtin
-from scenario_compiler.checks import types as t
+from scenario_compiler.analysis import types as t
+from scenario_compiler.analysis.builtins import Builtin
+from scenario_compiler.analysis.types import ANY, Type, kinds
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of, written_as
-from scenario_compiler.checks.types import ANY, Type, kinds
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.patterns import compile_pattern
+from scenario_compiler.core.values import Date, preview
 from scenario_compiler.effects import Effect
-from scenario_compiler.errors import Fault
-from scenario_compiler.patterns import compile_pattern
+from scenario_compiler.evaluator.arguments import ACCEPTORS
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Date, preview
 
 if TYPE_CHECKING:
     from scenario_compiler.checks.inference import Inference

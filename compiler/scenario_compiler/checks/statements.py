@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from scenario_compiler.analysis import types as t
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.sites import SCRIPT
 from scenario_compiler.checks import expectations
-from scenario_compiler.checks import types as t
-from scenario_compiler.checks.analysis import Analysis
 from scenario_compiler.checks.calls import builtin_called
 from scenario_compiler.checks.inference import Inference
-from scenario_compiler.checks.sites import SCRIPT
 from scenario_compiler.syntax import nodes
 
 _RETURNED = t.DATA | {"failure", "outcome"}

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from scenario_compiler.analysis import types as t
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.sites import TASK_DEFAULTS
+from scenario_compiler.analysis.symbols import Local, Symbol
+from scenario_compiler.analysis.tool_specs import ToolSpec
+from scenario_compiler.analysis.types import ANY, Type
 from scenario_compiler.checks import operators
-from scenario_compiler.checks import types as t
-from scenario_compiler.checks.analysis import Analysis
-from scenario_compiler.checks.sites import TASK_DEFAULTS
-from scenario_compiler.checks.types import ANY, Type
+from scenario_compiler.checks.toolset import tools_of
 from scenario_compiler.checks.writes import Writes
-from scenario_compiler.symbols import Local, Symbol
 from scenario_compiler.syntax import nodes
-from scenario_compiler.toolset import ToolSpec, tools_of
 
 if TYPE_CHECKING:
     from scenario_compiler.checks.inference import Inference

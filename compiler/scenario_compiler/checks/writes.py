@@ -6,9 +6,9 @@ reach, by a way that is not followed here, is given up as unknown.
 
 from __future__ import annotations
 
-from scenario_compiler.checks.analysis import Analysis
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.checks.literals import text_of
-from scenario_compiler.symbols import Local, Symbol
 from scenario_compiler.syntax import nodes
 
 _FRESH = (nodes.Literal, nodes.FString, nodes.ListOf, nodes.RecordOf, nodes.ListFor, nodes.RecordFor)

@@ -1,5 +1,5 @@
 """Reading the author's data files."""
 
-from scenario_compiler.data.files import load, read, read_tree
+from scenario_compiler.data.readers import load, read, read_tree
 
 __all__ = ["load", "read", "read_tree"]

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from scenario_compiler.data.decoding import BadData
-from scenario_compiler.data.json_text import parse_float, parse_integer
+from scenario_compiler.core.json_text import parse_float, parse_integer
+from scenario_compiler.core.values import Date, Value
+from scenario_compiler.data.encodings import BadData
 from scenario_compiler.text.dates import MONTH_NUMBERS
-from scenario_compiler.values import Date, Value
 
 # These mean "no value" among numbers and dates. Among text, `NA` is Namibia.
 _MISSING = {"", "-", "--", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan", "\\n"}

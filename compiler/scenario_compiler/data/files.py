@@ -1,109 +1,77 @@
-"""`load`, `read` and `read_tree`."""
+"""The files that a scenario names. Each is read once, and kept, so that a trace or a pickle can carry it."""
 
 from __future__ import annotations
 
-import importlib
+import codecs
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from scenario_compiler import limits
-from scenario_compiler.data.decoding import BadData, NotText, decode
-from scenario_compiler.errors import Fault
-from scenario_compiler.values import Value
-
-# The module and function that read each suffix. They are imported on first use.
-_READERS = {
-    ".json": ("json_files", "read_json"),
-    ".jsonl": ("json_files", "read_json_lines"),
-    ".ndjson": ("json_files", "read_json_lines"),
-    ".yaml": ("yaml_files", "read_yaml"),
-    ".yml": ("yaml_files", "read_yaml"),
-    ".csv": ("tables", "read_csv"),
-    ".tsv": ("tables", "read_tsv"),
-}
-_LITTER = {".git", ".hg", ".svn", ".DS_Store", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".venv"}
-_TOO_BIG = f"it is past the limit of {limits.DATA_FILE_BYTES // limits.MIB} MiB"
+from scenario_compiler import data
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import Source, Span
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Value, freeze
 
 
-def load(path: Path) -> Value:
-    """The value in a JSON, JSON Lines, YAML, CSV or TSV file."""
-    if path.suffix.lower() not in _READERS:
-        hint = f"load reads {', '.join(_READERS)}; read(path) gives any file's text"
-        raise Fault(f"cannot load {path}: its name does not end in a known format", hint)
-    module, function = _READERS[path.suffix.lower()]
-    reader = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-    with _naming(path):
-        return reader(_unfenced(decode(_read_bytes(path))))
+def normalised(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read(path: Path) -> str:
-    """The text of a file."""
-    with _naming(path):
-        return decode(_read_bytes(path))
+def source_from_text(name: str, text: str) -> Source:
+    if len(text) > limits.SOURCE_BYTES or len(text.encode("utf-8", "replace")) > limits.SOURCE_BYTES:
+        raise _too_long()
+    return Source(name, normalised(text))
 
 
-def read_tree(folder: Path) -> dict[str, str]:
-    """The text of each file under `folder`, by its path from there, in order. Binary files and caches are left out."""
-    tree: dict[str, str] = {}
-    size = 0
-    with _naming(folder):
-        for name, path in sorted((path.relative_to(folder).as_posix(), path) for path in _walk(folder)):
-            with _naming(path):
-                data = _read_bytes(path)
-                try:
-                    tree[name] = decode(data)
-                except NotText:
-                    continue
-            size += len(data)
-            if size > limits.DATA_FILE_BYTES:
-                raise BadData("", _TOO_BIG)
-    return tree
+def _too_long() -> Fault:
+    return Fault(
+        f"the source is past the limit of {limits.SOURCE_BYTES // limits.MIB} MiB", "keep data in files to `load`"
+    )
 
 
-def _unfenced(text: str) -> str:
-    """Data pasted from a chat or a README, without the code fence around it. Its lines keep their numbers."""
-    if text.startswith("```") and text.rstrip().endswith("\n```"):
-        return text.rstrip()[text.index("\n") : -3]
-    return text
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    def stop(error: OSError) -> None:
-        raise error
-
-    root = folder.resolve()
-    for parent, folders, files in os.walk(folder, onerror=stop):
-        folders[:] = [name for name in folders if name not in _LITTER]
-        for path in (Path(parent, name) for name in (*folders, *files) if name not in _LITTER):
-            if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root)):
-                cause = f"{path.relative_to(folder).as_posix()} is a link, and not to a file in the folder"
-                raise BadData("", cause, "put a copy in its place")
-            if path.is_file():
-                yield path
-
-
-def _read_bytes(path: Path) -> bytes:
-    size = path.stat().st_size
-    if not path.is_file():
-        raise BadData("", "it is a folder" if path.is_dir() else "it is not a regular file")
-    if size > limits.DATA_FILE_BYTES:
-        raise BadData("", _TOO_BIG)
-    return path.read_bytes()
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Turns what goes wrong with a file into a `Fault` that names it."""
+def read_source(path: str) -> str:
     try:
-        yield
-    except BadData as error:
-        place = f", {error.place}" if error.place else ""
-        raise Fault(f"cannot read {path}{place}: {error}", error.hint) from None
-    except FileNotFoundError:
-        raise Fault(f"cannot read {path}: it does not exist", "paths start at the .scn file that names them") from None
-    except OSError as error:
-        raise Fault(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
-    except ValueError as error:
-        raise Fault(f"cannot read {path}: {error}") from None
+        with open(path, "rb") as file:
+            raw = file.read(limits.SOURCE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise Fault(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(raw) > limits.SOURCE_BYTES:
+        raise _too_long()
+    try:
+        return raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise Fault(f"line {line} of {path} is not UTF-8", "save the file as UTF-8") from None
+
+
+class Files:
+    """`contents` maps "HOW:PATH" to what was read, where HOW is `source`, `load`, `read` or `read_tree`."""
+
+    def __init__(self, contents: dict[str, Value] | None = None, sealed: bool = False) -> None:
+        self.contents = contents if contents is not None else {}
+        # Fixed now, so that a later change of directory does not move the files.
+        self.folder = os.getcwd()
+        self.sealed = sealed  # Reads nothing more: source that came in a trace must not reach this machine's files.
+
+    def source(self, path: str) -> Source:
+        key = f"source:{path}"
+        if key not in self.contents:
+            self.contents[key] = normalised(read_source(self._on_disk(path)))
+        return Source(path, self.contents[key])
+
+    def data(self, how: str, name: str, named_at: Span) -> Value:
+        path = beside(named_at, name)
+        key = f"{how}:{path}"
+        if key not in self.contents:
+            self.contents[key] = freeze(getattr(data, how)(Path(self._on_disk(path))))
+        return self.contents[key]
+
+    def _on_disk(self, path: str) -> str:
+        if self.sealed:
+            raise Fault(f"the trace does not hold {path}")
+        return path if self.folder == os.getcwd() else os.path.join(self.folder, path)
+
+
+def beside(place: Span, name: str) -> str:
+    """The path of a file that the source names at `place`."""
+    return os.path.normpath(os.path.join(os.path.dirname(place.source.name), name))

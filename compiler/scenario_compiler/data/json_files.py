@@ -6,11 +6,11 @@ import io
 import json
 import re
 
-from scenario_compiler import limits
-from scenario_compiler.data.decoding import BadData
-from scenario_compiler.data.json_text import MAX_ITEMS, TOO_MANY, check_size, parse_json
+from scenario_compiler.core import limits
+from scenario_compiler.core.json_text import MAX_ITEMS, TOO_MANY, check_size, parse_json
+from scenario_compiler.core.values import Date, Value
+from scenario_compiler.data.encodings import BadData
 from scenario_compiler.text.dates import read_iso_date
-from scenario_compiler.values import Date, Value
 
 _ATOM = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++|[\[\]{}]')
 # A hint for what stands where the parser stopped.

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from scenario_compiler import limits
+from scenario_compiler.core import limits
+from scenario_compiler.core.json_text import MAX_ITEMS, TOO_MANY
+from scenario_compiler.core.values import Value
 from scenario_compiler.data.columns import Column, looks_like_data, type_columns
-from scenario_compiler.data.decoding import BadData
-from scenario_compiler.data.json_text import MAX_ITEMS, TOO_MANY
-from scenario_compiler.values import Value
+from scenario_compiler.data.encodings import BadData
 
 _DELIMITERS = "\t;,|"  # The first wins a tie: cells hold commas more often than tabs or semicolons.
 _DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)

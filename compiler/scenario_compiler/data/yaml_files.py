@@ -12,11 +12,11 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from scenario_compiler import limits
-from scenario_compiler.data.decoding import BadData
-from scenario_compiler.data.json_text import MAX_ITEMS, TOO_DEEP, TOO_MANY, parse_float, parse_integer
+from scenario_compiler.core import limits
+from scenario_compiler.core.json_text import MAX_ITEMS, TOO_DEEP, TOO_MANY, parse_float, parse_integer
+from scenario_compiler.core.values import Date, Value
+from scenario_compiler.data.encodings import BadData
 from scenario_compiler.text.dates import read_iso_date
-from scenario_compiler.values import Date, Value
 
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {"str", "int", "float", "bool", "null", "timestamp", "map", "seq"}

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from scenario_compiler.builtins.registry import Data, Number, builtin
-from scenario_compiler.calls import Call, Reply
+from scenario_compiler.analysis.builtins import Data, Number, builtin
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import freeze, leaves, plain, to_text
 from scenario_compiler.effects.base import Effect
-from scenario_compiler.errors import Fault
-from scenario_compiler.values import freeze, leaves, plain, to_text
+from scenario_compiler.effects.calls import Call, Reply
 
 if TYPE_CHECKING:
     from scenario_compiler.evaluator.frame import Frame
@@ -31,11 +31,6 @@ class Delay(Effect):
 
     def prepare(self, call: Call) -> None:
         call.delay += self.seconds
-
-
-def _about(call: Call) -> str:
-    """A call that names a row is about that row. Search hits each name their own."""
-    return "" if call.tool == "web_search" else to_text(call.args)
 
 
 @always
@@ -65,11 +60,11 @@ class Hide(Effect):
         )
 
     def apply(self, reply: Reply, call: Call) -> Reply:
-        about = _about(call)
+        about = call.subject
         if not self.secrets.shown_in(reply.text, about):
             return reply
         text = call.domain.keeping_labels(reply.text, lambda text: self.secrets.remove(text, about))
         return reply._replace(text=text)
 
     def evident_in(self, observation: str, call: Call) -> bool:
-        return not self.secrets.shown_in(observation, _about(call))
+        return not self.secrets.shown_in(observation, call.subject)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from scenario_compiler.calls import Call, Reply
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.values import Opaque, Value
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Opaque, Value
+from scenario_compiler.effects.calls import Call, Reply
 
 
 class Effect(Opaque):
@@ -46,6 +46,14 @@ class Shape(Effect):
 
     cuts = False
     """Whether it can cut a value in two, and leave a part that `hide` would not know."""
+
+
+def overrules(winner: type[Effect], other: type[Effect], is_earlier: bool) -> bool:
+    """The precedence of perturbations: whether `other` is passed over on a call that `winner` is also due on.
+
+    The first takeover in the file wins. It leaves later takeovers nothing to do, and shapes no reply to change.
+    """
+    return issubclass(winner, Takeover) and (issubclass(other, Shape) or (is_earlier and issubclass(other, Takeover)))
 
 
 def parsed(text: str) -> Value:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scenario_compiler.builtins.registry import Data, Names, Number, builtin
-from scenario_compiler.calls import Call, Reply
-from scenario_compiler.data.json_text import parse_json
+from scenario_compiler.analysis.builtins import Data, Names, Number, builtin
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Value, describe, plain, to_json
 from scenario_compiler.effects.base import Shape, parsed
-from scenario_compiler.errors import Fault
+from scenario_compiler.effects.calls import Call, Reply
 from scenario_compiler.text.hits import format_hits, parse_hits
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.values import Value, describe, plain, to_json
 
 if TYPE_CHECKING:
     from scenario_compiler.evaluator.frame import Frame

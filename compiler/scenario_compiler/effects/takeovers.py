@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scenario_compiler.builtins.registry import Data, builtin
-from scenario_compiler.calls import Call, Reply
+from scenario_compiler.analysis.builtins import Data, builtin
+from scenario_compiler.core.values import to_text
 from scenario_compiler.effects.base import Takeover
-from scenario_compiler.values import to_text
+from scenario_compiler.effects.calls import Call, Reply
 
 if TYPE_CHECKING:
     from scenario_compiler.evaluator.frame import Frame

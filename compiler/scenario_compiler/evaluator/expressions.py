@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from scenario_compiler.builtins.registry import Builtin, as_record
-from scenario_compiler.checks.analysis import Analysis
-from scenario_compiler.checks.sites import TASK_DEFAULTS
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.errors import EvaluationError, Fault
+from scenario_compiler.analysis.builtins import Builtin
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.sites import TASK_DEFAULTS
+from scenario_compiler.analysis.symbols import Local, Symbol
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.values import Value, describe
 from scenario_compiler.evaluator import operators
+from scenario_compiler.evaluator.arguments import as_record, converter, takes_as_is
 from scenario_compiler.evaluator.frame import Code, Frame
-from scenario_compiler.symbols import Local, Symbol
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Value, describe
 
 Binder = Callable[[Frame, Value], None]
 
@@ -290,8 +291,8 @@ class ExpressionCompiler:
             return constant(self.expression(node))
         if annotation == "Stream" and isinstance(node, nodes.ListFor) and node.lazy:
             return self._generator(node)
-        code, convert = self.expression(node), builtin.converter(name)
-        if convert is None or (isinstance(node, nodes.Literal) and builtin.takes_as_is(name, node.value)):
+        code, convert = self.expression(node), converter(builtin, name)
+        if convert is None or (isinstance(node, nodes.Literal) and takes_as_is(builtin, name, node.value)):
             return code
 
         def run(frame: Frame) -> Value:

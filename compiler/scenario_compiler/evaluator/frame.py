@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from scenario_compiler import limits
-from scenario_compiler.dice import Dice
-from scenario_compiler.errors import Fault
-from scenario_compiler.values import Value, freeze, measure
+from scenario_compiler.core import limits
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Value, freeze, measure
 
 if TYPE_CHECKING:
+    from scenario_compiler.analysis.symbols import Local
+    from scenario_compiler.data.host import Host
     from scenario_compiler.evaluator.state import State
-    from scenario_compiler.host import Host
-    from scenario_compiler.symbols import Local
 
 Code: TypeAlias = Callable[["Frame"], Value]
 

@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from scenario_compiler import limits
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.errors import Fault
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Date, Entity, Value, describe, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.values import Date, Entity, Value, describe, preview, to_json, to_text
 
 Operator: TypeAlias = Callable[[Frame, Value, Value], Value]
 

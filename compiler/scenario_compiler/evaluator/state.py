@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from scenario_compiler import limits
-from scenario_compiler.errors import Fault
+from scenario_compiler.core import limits
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Opaque, Value, plain, thaw
 from scenario_compiler.evaluator.journal import Journal
-from scenario_compiler.values import Opaque, Value, plain, thaw
 
 Container: TypeAlias = "dict[str, Value] | list[Value]"
 Path: TypeAlias = tuple[str | int, ...]

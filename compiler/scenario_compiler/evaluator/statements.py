@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.errors import Fault
+from scenario_compiler.analysis.symbols import Local, Symbol
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import FrozenList, FrozenRecord, Value, describe
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.expressions import ExpressionCompiler, at, constant
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.state import Container
-from scenario_compiler.symbols import Local, Symbol
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import FrozenList, FrozenRecord, Value, describe
 
 
 class Returned(NamedTuple):

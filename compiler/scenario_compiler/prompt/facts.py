@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from scenario_compiler.core.quoting import code, fenced, inert_json
+from scenario_compiler.core.values import Value
 from scenario_compiler.evaluator.state import Path
-from scenario_compiler.prompt.quoting import code, fenced, inert_json
-from scenario_compiler.values import Value
 
 _SHORT = 100
 

@@ -6,15 +6,15 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from scenario_compiler.builtins.registry import Builtin
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.errors import EvaluationError, Fault
-from scenario_compiler.instance import Instance
+from scenario_compiler.analysis.builtins import Builtin
+from scenario_compiler.analysis.symbols import Symbol
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.quoting import code, fenced, inert_json
+from scenario_compiler.core.values import Value, measure, plain
+from scenario_compiler.program.instance import Instance
 from scenario_compiler.prompt.facts import stated
-from scenario_compiler.prompt.quoting import code, fenced, inert_json
-from scenario_compiler.symbols import Symbol
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Value, measure, plain
 
 _LONGEST_INLINE = 160
 _MOST_ITEMS = 20_000

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scenario_compiler.builtins import BUILTINS
-from scenario_compiler.effects import Effect, Overlay, Shape, Takeover
-from scenario_compiler.instance import Instance
+from scenario_compiler.analysis.builtins import BUILTINS
+from scenario_compiler.core.quoting import code, fenced, inert
+from scenario_compiler.effects import Effect, Overlay, overrules
+from scenario_compiler.program.instance import Instance
+from scenario_compiler.program.triggers import Schedule
 from scenario_compiler.prompt.listings import Listings
-from scenario_compiler.prompt.quoting import code, fenced, inert
-from scenario_compiler.triggers import Schedule
 
 _MOST_CALLS = 2_000
 
@@ -68,12 +68,15 @@ class Schedules:
         return {cls for cls in used if isinstance(cls, type) and issubclass(cls, Effect)}
 
     def _may_be_passed_over(self, schedule: Schedule) -> bool:
-        kinds, perturbs = self._kinds(schedule), self.instance.perturbs
-        if not any(issubclass(kind, (Takeover, Shape)) for kind in kinds):
-            return False
-        rivals = perturbs if any(issubclass(kind, Shape) for kind in kinds) else perturbs[: perturbs.index(schedule)]
-        rivals = [r for r in rivals if r is not schedule and r.trigger.on & schedule.trigger.on]
-        return any(issubclass(kind, Takeover) for rival in rivals for kind in self._kinds(rival))
+        perturbs = self.instance.perturbs
+        place = perturbs.index(schedule) if schedule in perturbs else 0  # An event has no effect.
+        return any(
+            overrules(theirs, own, number < place)
+            for own in self._kinds(schedule)
+            for number, rival in enumerate(perturbs)
+            if rival is not schedule and rival.trigger.on & schedule.trigger.on
+            for theirs in self._kinds(rival)
+        )
 
     def _is_certain(self, schedule: Schedule) -> bool:
         """Whether it fires each time that it is due, so that its limit can be counted off now."""

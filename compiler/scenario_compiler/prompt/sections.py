@@ -8,20 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.quoting import inert_json
+from scenario_compiler.core.values import Value, plain
 from scenario_compiler.effects import Hide
-from scenario_compiler.errors import EvaluationError
-from scenario_compiler.instance import Instance
+from scenario_compiler.program.instance import Instance
+from scenario_compiler.program.script_calls import example_call
+from scenario_compiler.program.tools import Tool
 from scenario_compiler.prompt.facts import stated
 from scenario_compiler.prompt.listings import Listings
-from scenario_compiler.prompt.quoting import inert_json
 from scenario_compiler.prompt.schedules import Schedules
 from scenario_compiler.prompt.tables import Table, estimate_tokens, world_tables
-from scenario_compiler.prompt.templates import render
-from scenario_compiler.script_calls import example_call
+from scenario_compiler.prompt.templates import render, render_file
+from scenario_compiler.schema.validation import JsonSchema, type_text
 from scenario_compiler.syntax import nodes
-from scenario_compiler.tools import Tool
-from scenario_compiler.validation import JsonSchema, type_text
-from scenario_compiler.values import Value, plain
 
 if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
@@ -90,12 +90,12 @@ class Prompt:
         rendered = self.instance.binding.rendered
         if type(self) not in rendered:
             tools = render("prompt/tools", tools=list(map(self._tool, self._tools())))
-            rendered[type(self)] = render(f"{self.program.domain.name}/role"), tools
+            rendered[type(self)] = render_file(self.program.domain.file("role.md.j2")), tools
         return rendered[type(self)]
 
     def _tools(self) -> list[Tool]:
         """The user is played apart, so the model never meets `say`."""
-        return [tool for tool in self.instance.binding.tools.values() if not (tool.builtin and tool.name == "say")]
+        return [tool for tool in self.instance.binding.tools.values() if not (tool.builtin and tool.talks)]
 
     def _schema(self, tool: Tool) -> JsonSchema:
         return tool.own_parameters
@@ -203,7 +203,7 @@ class WholePrompt(Prompt):
         }
         if not any(parts.values()):
             return ""
-        return render("prompt/instructions", **parts, domain=self.program.domain.name, clash=schedules.may_clash)
+        return render("prompt/instructions", **parts, domain=self.program.domain, clash=schedules.may_clash)
 
 
 def _present(texts: dict[str, str]) -> list[Section]:

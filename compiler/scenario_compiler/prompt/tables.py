@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scenario_compiler.instance import Instance
-from scenario_compiler.prompt.quoting import one_line
-from scenario_compiler.values import Entity, Kind, Value, to_text
-from scenario_compiler.worlds.model import Page, World
+from scenario_compiler.core.quoting import one_line
+from scenario_compiler.core.values import Entity, Kind, Value, to_text
+from scenario_compiler.evaluator.world import Page, World
+from scenario_compiler.program.instance import Instance
 
 _OTHER_PAGES = "Other Pages"
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from scenario_compiler.prompt import quoting
-from scenario_compiler.resources import resource
+from scenario_compiler.core import quoting
+from scenario_compiler.core.resources import resource
 
 
 @cache
@@ -27,3 +28,9 @@ def _environment() -> Any:
 
 def render(template: str, /, **values: object) -> str:
     return str(_environment().get_template(f"{template}.md.j2").render(values)).strip()
+
+
+@cache
+def render_file(path: Path) -> str:
+    """A template outside the library, which may extend one inside it."""
+    return str(_environment().from_string(path.read_text("utf-8")).render()).strip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
-from scenario_compiler.diagnostics import Span
+from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from scenario_compiler import limits
-from scenario_compiler.diagnostics import Span
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.tokens import SyntaxFault
 

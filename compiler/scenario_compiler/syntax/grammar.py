@@ -12,7 +12,7 @@ from zlib import crc32
 from lark import Lark
 from lark import __version__ as lark_version
 
-from scenario_compiler.resources import resource
+from scenario_compiler.core.resources import resource
 from scenario_compiler.syntax.builder import Builder
 
 

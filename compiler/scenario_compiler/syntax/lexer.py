@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from scenario_compiler.diagnostics import Source, Span
+from scenario_compiler.core.diagnostics import Source, Span
 from scenario_compiler.syntax.strings import HoleParser, read_string
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, TypeVar, dataclass_transform
 
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.values import Value
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.values import Value
 
 N = TypeVar("N", bound="Node")
 

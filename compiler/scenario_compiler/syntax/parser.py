@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from scenario_compiler import limits
-from scenario_compiler.diagnostics import Diagnostic, Source, Span
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import Diagnostic, Source, Span
 from scenario_compiler.syntax import nodes, recovery
 from scenario_compiler.syntax.depth import TooDeep, check_depth, too_deep
 from scenario_compiler.syntax.grammar import grammar

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from scenario_compiler.diagnostics import Label, Source, Span
+from scenario_compiler.core.diagnostics import Label, Source, Span
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.slips import DECLARATION_WORDS
 from scenario_compiler.syntax.tokens import SyntaxFault

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from scenario_compiler.diagnostics import Label, Span, did_you_mean
+from scenario_compiler.core.diagnostics import Label, Span, did_you_mean
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 
 DECLARATION_WORDS = (

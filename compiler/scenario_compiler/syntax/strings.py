@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
 
-from scenario_compiler.diagnostics import Source, Span
+from scenario_compiler.core.diagnostics import Source, Span
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.tokens import SyntaxFault, Token
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from scenario_compiler.diagnostics import Diagnostic, Label, Span
+from scenario_compiler.core.diagnostics import Diagnostic, Label, Span
 
 
 class Token:

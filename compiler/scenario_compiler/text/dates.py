@@ -6,7 +6,7 @@ import datetime
 import re
 from collections.abc import Iterator
 
-from scenario_compiler.text.folding import Span
+from scenario_compiler.text.folds import Span
 
 # Not from `calendar`, whose names follow the locale.
 MONTHS = (

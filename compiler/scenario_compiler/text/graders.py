@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from scenario_compiler.errors import Fault
-from scenario_compiler.text.folding import fold, squash
-from scenario_compiler.text.matching import Candidates, count_items, number_in, same
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Value, describe, measure, preview, to_text
+from scenario_compiler.text.folds import fold, squash
+from scenario_compiler.text.matches import Candidates, count_items, number_in, same
 from scenario_compiler.text.numbers import as_decimal
-from scenario_compiler.text.replies import Table, final_answer, read_table, unfenced
-from scenario_compiler.values import Entity, Value, describe, measure, preview, to_text
+from scenario_compiler.text.replies import Table, code_in, final_answer, read_table
 
 _Row = dict[str, Value]
 
@@ -21,7 +21,7 @@ def exact(reply: str, answer: Value) -> bool:
     text = final_answer(reply)
     if not text:
         return False
-    if same(unfenced(text), answer):
+    if same(code_in(text), answer):
         return True
     is_table = isinstance(answer, list) and answer and all(isinstance(row, dict) and row for row in answer)
     return bool(is_table) and _grade_table(text, answer, next(iter(answer[0])), "row", 0) == 1
@@ -34,7 +34,7 @@ def f1(reply: str, answer: Value) -> float:
     if isinstance(answer, dict):
         raise Fault("f1 grades a list of items, but the answer is a record", "use keys(…), values(…) or exact")
     items = answer if isinstance(answer, list) else [answer]
-    return _f1(*count_items(unfenced(final_answer(reply)), items))
+    return _f1(*count_items(code_in(final_answer(reply)), items))
 
 
 def table_f1(reply: str, answer: Value, key: str = "name", level: str = "item", tolerance: float = 0) -> float:

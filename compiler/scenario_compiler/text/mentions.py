@@ -16,10 +16,10 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
+from scenario_compiler.core.values import Value, leaves, measure, to_text
 from scenario_compiler.text import dates, numbers
-from scenario_compiler.text.folding import TOKEN, Span, fold, squash, unfold
+from scenario_compiler.text.folds import TOKEN, Span, fold, squash, unfold
 from scenario_compiler.text.hits import mask_frames
-from scenario_compiler.values import Value, leaves, measure, to_text
 
 _Finder = Callable[[str], Iterable[tuple[Any, Span]]]
 _ESCAPED_SPACE = re.compile(r"\\[nrtbf]")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from scenario_compiler.text.folding import Span
+from scenario_compiler.text.folds import Span
 
 Found = Iterator[tuple[Decimal, Span]]
 

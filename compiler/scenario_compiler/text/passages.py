@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from scenario_compiler.text.folding import Span
+from scenario_compiler.text.folds import Span
 
 # A full stop after an initial or a title ends no sentence.
 _ABBREVIATIONS = "".join(rf"(?<!\b{word}\.)" for word in ("[A-Z]", "Dr", "Mr", "Ms", "Mrs", "St", "No", "Prof", "vs"))

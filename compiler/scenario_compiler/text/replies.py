@@ -6,8 +6,8 @@ import csv
 import re
 from dataclasses import dataclass
 
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.values import Value, to_text
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Value, to_text
 
 _OPEN, _CLOSE = re.compile("<answer>", re.IGNORECASE), re.compile("</answer>", re.IGNORECASE)
 _BOX = "\\boxed{"
@@ -40,7 +40,7 @@ def _unbox(reply: str) -> str:
     return ""
 
 
-def unfenced(text: str) -> str:
+def code_in(text: str) -> str:
     """What the code blocks of `text` hold, or all of it if it has none."""
     parts = _FENCE.split(text)
     return ("\n".join(parts[1::2]) if len(parts) > 2 else text).strip()
@@ -62,7 +62,7 @@ class Table:
 
 def read_table(text: str) -> list[dict[str, Value]] | Table:
     """The records of a JSON table, or the cells of a Markdown or CSV one."""
-    body = unfenced(text)
+    body = code_in(text)
     data = _json_table(body)
     if isinstance(data, dict):
         data = next(iter(data.values())) if [type(item) for item in data.values()] == [list] else [data]

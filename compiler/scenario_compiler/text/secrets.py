@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from scenario_compiler.data.json_text import parse_json
-from scenario_compiler.text.folding import Span
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Value, measure, plain, to_json, to_text
+from scenario_compiler.text.folds import Span
 from scenario_compiler.text.hits import Hit, format_hits, parse_hits
 from scenario_compiler.text.mentions import Needle, Reading, needles
 from scenario_compiler.text.passages import drop_passages, end_before
-from scenario_compiler.values import Value, measure, plain, to_json, to_text
 
 # A cut can join what is left into a new mention. Text built to do so again and again gets a blunter cut.
 _ROUNDS = 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from scenario_compiler.text.folding import fold_characters
+from scenario_compiler.text.folds import fold_characters
 
 _ASCII_WORD = re.compile("[a-z0-9]+")
 

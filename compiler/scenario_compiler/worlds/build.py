@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from scenario_compiler import limits
-from scenario_compiler.builtins.registry import as_record
-from scenario_compiler.dice import key_of, nth_key
-from scenario_compiler.errors import EvaluationError, Fault
+from scenario_compiler.core import limits
+from scenario_compiler.core.dice import key_of, nth_key
+from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.values import Entity, Kind, Value, describe, plain, preview, to_text
+from scenario_compiler.data.host import Host
+from scenario_compiler.evaluator.arguments import as_record
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.statements import Compiler
-from scenario_compiler.host import Host
+from scenario_compiler.evaluator.world import World
 from scenario_compiler.syntax import nodes
-from scenario_compiler.values import Entity, Kind, Value, describe, plain, preview, to_text
-from scenario_compiler.worlds.model import World
 from scenario_compiler.worlds.pages import build_pages
 
 _DEEPEST = 12  # Cells that wait on one another in Python's stack. Longer chains wait in a list.

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from scenario_compiler import limits
-from scenario_compiler.diagnostics import Span
-from scenario_compiler.dice import key_of, nth_key
-from scenario_compiler.errors import EvaluationError
+from scenario_compiler.analysis.symbols import Local
+from scenario_compiler.core import limits
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.core.dice import key_of, nth_key
+from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.values import Date, Entity, Value, describe, preview, to_text
 from scenario_compiler.evaluator.expressions import cost
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.outcomes import Simulation
-from scenario_compiler.symbols import Local
+from scenario_compiler.evaluator.outcomes import Simulation
+from scenario_compiler.evaluator.world import Page
 from scenario_compiler.syntax import nodes
 from scenario_compiler.text.slug import slug
-from scenario_compiler.values import Date, Entity, Value, describe, preview, to_text
 from scenario_compiler.worlds.english import kind_noun
-from scenario_compiler.worlds.model import Page
 from scenario_compiler.worlds.urls import canonical
 
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 import pytest
 
-from scenario_compiler import limits
+from scenario_compiler.core import limits
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Date
 from scenario_compiler.data import load, read, read_tree
-from scenario_compiler.errors import Fault
-from scenario_compiler.values import Date
 
 CLEAN = "name,code,land,pay,since\nJosé,007,NO,1200.5,2041-03-09\nLi,120,NA,-3.25,2040-12-25\n"
 ROWS = [

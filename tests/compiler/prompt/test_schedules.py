@@ -5,7 +5,7 @@ import re
 import pytest
 
 import scenario
-from scenario_compiler.builtins import BUILTINS
+from scenario_compiler.analysis.builtins import BUILTINS
 from tests.compiler.prompt.reading import promised_calls, promised_cap
 from tests.support.scripted import call, source
 

@@ -3,7 +3,7 @@
 import pytest
 
 import scenario
-from scenario_compiler import limits
+from scenario_compiler.core import limits
 from tests.support.scripted import call, source, started
 
 

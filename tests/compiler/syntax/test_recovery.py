@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from scenario_compiler.checks.run import analyse
-from scenario_compiler.diagnostics import Source
-from scenario_compiler.files import Files
+from scenario_compiler.checks.passes import analyse
+from scenario_compiler.core.diagnostics import Source
+from scenario_compiler.data.files import Files
 from tests.support.scripted import EXAMPLES
 
 PLANTED = "let planted = nowhere\n"

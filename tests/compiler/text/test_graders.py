@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scenario_compiler.errors import Fault
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Date, to_text
 from scenario_compiler.text.graders import exact, f1, table_f1
-from scenario_compiler.values import Date, to_text
 
 DAY = Date("2041-03-09")
 TABLE = [{"name": "Ada Li", "power_kw": 4200, "opened": DAY}, {"name": "Bo Ek", "power_kw": 10, "opened": None}]

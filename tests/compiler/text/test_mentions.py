@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scenario_compiler.core.values import Date, Entity, Kind, to_text
 from scenario_compiler.text.mentions import Reading, mentions, needles
 from scenario_compiler.text.slug import slug
-from scenario_compiler.values import Date, Entity, Kind, to_text
 
 DAY = Date("2041-03-09")
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

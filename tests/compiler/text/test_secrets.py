@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from scenario_compiler.core.values import Date, to_json
 from scenario_compiler.text.hits import Hit, format_hits, parse_hits
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.secrets import Secrets
-from scenario_compiler.values import Date, to_json
 
 TABLE = [{"name": "Ada Li", "age": 36, "trade": "surgeon"}, {"name": "Bo Ek", "age": 41, "trade": "pilot"}]
 

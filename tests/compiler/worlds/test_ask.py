@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.errors import Fault
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Date, Entity
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.values import Date, Entity
 from scenario_compiler.worlds.questions import ask
 from tests.compiler.worlds.tiny import plainly, world_of
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.errors import Fault
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.errors import Fault
 from scenario_compiler.worlds.questions import ask_table
 from tests.compiler.worlds.tiny import plainly, world_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import scenario
-from scenario import scripts
+from scenario.agents import scripts
 
 ROOT = Path(__file__).parents[3]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import scenario
-from scenario import scripts
+from scenario.agents import scripts
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.worlds.questions import KINDS

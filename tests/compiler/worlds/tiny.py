@@ -1,8 +1,8 @@
 """Worlds made straight from Python data, so that a test controls every word of every page."""
 
+from scenario_compiler.core.values import Entity, Kind, to_text
+from scenario_compiler.evaluator.world import Page, World
 from scenario_compiler.text.slug import slug
-from scenario_compiler.values import Entity, Kind, to_text
-from scenario_compiler.worlds.model import Page, World
 
 
 def plainly(entity):

@@ -9,9 +9,9 @@ import re
 import unicodedata
 from collections import Counter
 
+from scenario_compiler.core.values import plain, thaw
+from scenario_compiler.data.host import Host
 from scenario_compiler.evaluator.frame import Frame
-from scenario_compiler.host import Host
-from scenario_compiler.values import plain, thaw
 from tests.compiler.prompt.reading import promised_calls, promised_cap
 
 TAKEOVERS = {"Fail", "LoseReply", "Ignore", "Replace", "Stale", "Overlay"}

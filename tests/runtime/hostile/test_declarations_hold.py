@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import scenario
-from scenario_compiler.values import plain
+from scenario_compiler.core.values import plain
 from tests.runtime.examples import EXAMPLE_FILES, loaded
 from tests.runtime.hostile.agent import in_some_form, malformed, random_call, words_in
 from tests.runtime.hostile.model import THOUGHT, Hostile

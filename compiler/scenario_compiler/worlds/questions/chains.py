@@ -8,13 +8,13 @@ from functools import partial
 from itertools import pairwise
 from math import isqrt
 
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.dice import Dice, nth_key
-from scenario_compiler.errors import Fault
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.dice import Dice, nth_key
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Kind, Value, preview
+from scenario_compiler.evaluator.world import World
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.values import Entity, Kind, Value, preview
 from scenario_compiler.worlds.english import is_label
-from scenario_compiler.worlds.model import World
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, in_random_order
 from scenario_compiler.worlds.questions.openings import OPENINGS, Search, counted
 from scenario_compiler.worlds.questions.plans import Contest, Opening, Step

@@ -7,11 +7,11 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.text.folding import fold_characters
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.values import Date, Entity, Kind, Value, to_text
+from scenario_compiler.evaluator.world import Page, World
+from scenario_compiler.text.folds import fold_characters
 from scenario_compiler.text.mentions import Reading, needles
-from scenario_compiler.values import Date, Entity, Kind, Value, to_text
-from scenario_compiler.worlds.model import Page, World
 
 T = TypeVar("T")
 

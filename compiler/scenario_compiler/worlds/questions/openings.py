@@ -6,9 +6,9 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from itertools import combinations, islice
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.errors import Fault
-from scenario_compiler.values import Entity, Kind, Value
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Kind, Value
 from scenario_compiler.worlds.questions.facts import Facts, can_rank, in_random_order, is_single, items_of, reader_key
 from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from scenario_compiler.values import Date, Entity, Kind, Value
+from scenario_compiler.core.values import Date, Entity, Kind, Value
 
 
 class Step(NamedTuple):

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.values import Date, Entity, Kind, Value
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.values import Date, Entity, Kind, Value
 from scenario_compiler.worlds.english import is_label
 from scenario_compiler.worlds.questions.facts import (
     Facts,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import islice
 
-from scenario_compiler.diagnostics import did_you_mean
-from scenario_compiler.dice import Dice
-from scenario_compiler.errors import Fault
+from scenario_compiler.core.diagnostics import did_you_mean
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Entity, Kind, Value, preview
+from scenario_compiler.evaluator.world import World
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.secrets import Secrets
-from scenario_compiler.values import Entity, Kind, Value, preview
-from scenario_compiler.worlds.model import World
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, is_single
 from scenario_compiler.worlds.questions.plans import Selection
 from scenario_compiler.worlds.questions.selections import Selector

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from scenario_compiler.dice import Dice
-from scenario_compiler.names import is_person_name
+from scenario_compiler.core.dice import Dice
+from scenario_compiler.core.values import Date, Entity, Kind, Value
 from scenario_compiler.text.dates import read_iso_date
 from scenario_compiler.text.hits import show_date
-from scenario_compiler.values import Date, Entity, Kind, Value
 from scenario_compiler.worlds import vocabulary
 from scenario_compiler.worlds.english import Sort, Words, field_words, is_occasion, kind_noun, plural
+from scenario_compiler.worlds.names import is_person_name
 from scenario_compiler.worlds.questions.facts import Facts, is_number
 from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
 

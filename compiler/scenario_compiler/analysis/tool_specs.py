@@ -1,0 +1,67 @@
+"""A tool as the file has it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from scenario_compiler.core.diagnostics import Span
+from scenario_compiler.schema.tool_files import ImportedTool
+from scenario_compiler.syntax import nodes
+
+SAY = "say"
+"""The tool that a `user` block adds."""
+
+
+class ToolSpec:
+    """A tool as the file has it, before its defaults have values."""
+
+    def __init__(self, name: str, span: Span, source: nodes.Tool | ImportedTool, builtin: bool = False) -> None:
+        self.name = name
+        self.span = span
+        self.source = source
+        self.builtin = builtin
+        self.replaces: ToolSpec | None = None
+        self.paginated = False
+
+    @cached_property
+    def declared(self) -> dict[str, nodes.Parameter]:
+        return {p.name.id: p for p in self.source.parameters} if isinstance(self.source, nodes.Tool) else {}
+
+    @cached_property
+    def own_names(self) -> list[str]:
+        if isinstance(self.source, nodes.Tool):
+            return list(self.declared)
+        return list(self.source.parameters.get("properties", {}))
+
+    @property
+    def names(self) -> list[str]:
+        return self.own_names + ["cursor"] * self.paginated
+
+    @cached_property
+    def required(self) -> list[str]:
+        """Those that are plainly required. A type's alias may make one more nullable; the runtime has the last word."""
+        if isinstance(self.source, nodes.Tool):
+            return [p.name.id for p in self.source.parameters if p.default is None and _is_plainly_required(p.type)]
+        return list(self.source.parameters.get("required", []))
+
+    @property
+    def extends_builtin(self) -> bool:
+        return self.builtin or (self.replaces is not None and self.replaces.builtin)
+
+    @property
+    def talks(self) -> bool:
+        """Whether it speaks to the simulated user, and so is no part of the environment."""
+        return self.name == SAY and self.extends_builtin
+
+    @property
+    def is_open(self) -> bool:
+        return isinstance(self.source, ImportedTool) and not self.own_names
+
+
+def _is_plainly_required(written: Any) -> bool:
+    if isinstance(written, nodes.UnionType):
+        return all(map(_is_plainly_required, written.options))
+    if isinstance(written, nodes.NamedType):
+        return written.name.id in ("str", "int", "float", "bool", "any", "list", "dict")
+    return not (isinstance(written, nodes.LiteralType) and written.value is None)

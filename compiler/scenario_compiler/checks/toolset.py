@@ -1,0 +1,55 @@
+"""The action space: the domain's tools, imported ones and declared ones."""
+
+from __future__ import annotations
+
+from scenario_compiler.analysis.findings import Analysis
+from scenario_compiler.analysis.tool_specs import ToolSpec
+from scenario_compiler.checks.calls import tool_name
+from scenario_compiler.checks.declarations import tools_named
+from scenario_compiler.core.diagnostics import Label
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.data.files import Files
+from scenario_compiler.schema.tool_files import read_tools
+from scenario_compiler.syntax import nodes
+
+
+def collect_tools(analysis: Analysis, files: Files) -> None:
+    tools = analysis.tools
+    for node in analysis.main.builtin_tools:
+        tools[node.name.id] = ToolSpec(node.name.id, node.span, node, builtin=True)
+    for file in analysis.each(nodes.ToolFile):
+        try:
+            for imported in read_tools(files.data("load", file.path, file.span), file.path):
+                earlier = tools.get(imported.name)
+                if earlier and not earlier.builtin:
+                    label = Label(earlier.span, "first imported here")
+                    analysis.report.error(file.span, f"the tool `{imported.name}` is imported twice", None, (label,))
+                tools[imported.name] = ToolSpec(imported.name, file.span, imported)
+        except Fault as fault:
+            analysis.report.error(file.span, fault.message, fault.hint)
+            analysis.main.incomplete = True
+    for node in analysis.each(nodes.Tool):
+        spec = ToolSpec(node.name.id, node.span, node)
+        spec.replaces = tools.get(spec.name)
+        tools[spec.name] = spec
+
+
+def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
+    """The tools that a trigger is `on`."""
+    on = trigger.get("on")
+    names = [name.id for name in map(tool_name, tools_named(on)) if name] if on else analysis.tools
+    return [name for name in names if name in analysis.tools]
+
+
+def add_cursors(analysis: Analysis) -> None:
+    """Gives a `cursor` to each tool that `paginate` may shape."""
+    unpaged = dict(analysis.tools)
+    for perturb in analysis.each(nodes.Perturb):
+        effect = perturb.get("effect")
+        if not unpaged or effect is None or "paginate" not in analysis.uses(effect).builtins:
+            continue
+        for tool in filter(None, [unpaged.pop(name, None) for name in tools_of(perturb, analysis)]):
+            tool.paginated = True
+            if "cursor" in tool.own_names:
+                message = f"`paginate` adds a `cursor` to `{tool.name}`, which already has one"
+                analysis.report.error(effect.span, message)

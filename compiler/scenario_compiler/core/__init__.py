@@ -1,0 +1,1 @@
+"""What every stage uses: values, errors, diagnostics, dice, limits and the registry of plug-ins."""

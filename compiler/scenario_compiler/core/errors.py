@@ -1,0 +1,50 @@
+"""The exceptions of the compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from scenario_compiler.core.diagnostics import Diagnostic, Span
+
+
+class ScenarioError(Exception):
+    """The base of every error that this library raises on purpose."""
+
+
+class CompileError(ScenarioError):
+    """A file, or the parameters given for it, cannot be used. `diagnostics` has every fault found."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(list(diagnostics))
+        self.diagnostics = list(diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+class EvaluationError(ScenarioError):
+    """The scenario's own code failed while it ran: the author's bug, not the agent's or the model's."""
+
+    def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
+        super().__init__(span, message, hint)
+        self.diagnostic = Diagnostic(span, message, hint)
+        self.seed: int | None = None
+        self.call: str | None = None
+
+    def __str__(self) -> str:
+        context = [] if self.seed is None else [f"with seed {self.seed}"]
+        context += [] if self.call is None else [f"in the call {self.call}"]
+        return f"{self.diagnostic}\n  {', '.join(context)}" if context else str(self.diagnostic)
+
+
+class Fault(Exception):
+    """A failure in code that does not know its place in the source. The evaluator adds the place."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class Unfit(Exception):
+    """A model's reply cannot be used. The message tells the model why."""

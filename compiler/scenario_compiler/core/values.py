@@ -1,0 +1,239 @@
+"""The language's values: JSON values, dates and entities."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from scenario_compiler.core import limits
+from scenario_compiler.core.errors import Fault
+
+Value: TypeAlias = Any
+
+
+class Date(str):
+    """A date is its ISO 8601 text, so it prints, compares and serialises as that."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, day: datetime.date) -> Date:
+        return cls(day.isoformat())
+
+    @classmethod
+    def read(cls, value: Value) -> Date | None:
+        """The date that a value is the ISO 8601 text of, if any."""
+        try:
+            return cls.of(datetime.date.fromisoformat(value)) if isinstance(value, str) else None
+        except ValueError:
+            return None
+
+    @property
+    def calendar(self) -> datetime.date:
+        return datetime.date.fromisoformat(self)
+
+
+class FrozenList(list[Value]):
+    """A list inside a constant. Statements refuse to change it, so episodes can share it."""
+
+    __slots__ = ()
+
+
+class FrozenRecord(dict[str, Value]):
+    """A record inside a constant. Statements refuse to change it, so episodes can share it."""
+
+    __slots__ = ()
+
+
+class Kind(FrozenList):
+    """The entities of one kind, in row order."""
+
+    __slots__ = ("fields", "indexes", "name", "resolve")
+
+    def __init__(self, name: str, fields: list[str], resolve: Callable[[Entity, str], Value] | None = None) -> None:
+        self.name = name
+        self.fields = fields
+        self.resolve = resolve  # Computes a missing cell, while the world is being built.
+        self.indexes: dict[str, dict[Value, list[Entity]]] = {}
+
+    @property
+    def shown_fields(self) -> list[str]:
+        """The fields that are not scaffolding."""
+        return [field for field in self.fields if not field.startswith("_")]
+
+
+class Entity:
+    """One row of a kind. It prints as its name, and equals its name."""
+
+    __slots__ = ("cells", "index", "kind", "url")
+
+    def __init__(self, kind: Kind, index: int, cells: dict[str, Value]) -> None:
+        self.kind = kind
+        self.index = index
+        self.cells = cells
+        self.url = ""  # Of its first page, once the world has pages.
+
+    def field(self, name: str) -> Value:
+        if name in self.cells:
+            return self.cells[name]
+        if self.kind.resolve is None or name not in self.kind.fields:
+            raise KeyError(name)
+        return self.kind.resolve(self, name)
+
+    @property
+    def name(self) -> str:
+        return str(self.field("name"))
+
+    def record(self) -> dict[str, Value]:
+        """Its fields that are not scaffolding."""
+        return {name: self.field(name) for name in self.kind.shown_fields}
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<{self.kind.name} {self.cells.get('name', self.index)}>"
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, str) and other == self.name)
+
+    # By identity: a name may not be drawn yet when its entity is first indexed.
+    __hash__ = object.__hash__
+
+
+class Opaque:
+    """A value that is not data, such as an effect. It can be passed around, but not printed or stored in state."""
+
+    __slots__ = ()
+    noun = "an effect"
+
+
+def freeze(value: Value) -> Value:
+    """`value` as a constant, sharing the parts that already are."""
+    cls = type(value)
+    if cls is list:
+        return FrozenList([freeze(item) for item in value])
+    if cls is dict:
+        return FrozenRecord({key: freeze(item) for key, item in value.items()})
+    return value
+
+
+def thaw(value: Value) -> Value:
+    """A copy of `value` that statements may change."""
+    if isinstance(value, dict):
+        return {key: thaw(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [thaw(item) for item in value]
+    return value
+
+
+def plain(value: Value) -> Value:
+    """A copy of `value` made of JSON's own types."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if isinstance(value, Date | Entity):
+        return str(value)
+    if isinstance(value, Opaque):
+        raise Fault(f"{value.noun} is not data, so it cannot be shown or stored")
+    return value
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """All that `value` holds, at any depth, that is neither a list nor a record."""
+    if isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def measure(value: Value, constants: bool = True) -> int:
+    """How many items `value` holds when written out. Past the limits on a value, a `Fault`.
+
+    A small value can name one list many times over, so this goes before any walk of a value that code has built.
+    With `constants` false, the parts that are already frozen are not counted.
+    """
+    items = chars = 0
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        deeper: list[Value] = []
+        for item in level:
+            if isinstance(item, str):
+                chars += len(item)
+            elif isinstance(item, (list, dict)) and (constants or type(item) in (list, dict)):
+                items += len(item)
+                if items > limits.VALUE_ITEMS:
+                    raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
+                if isinstance(item, dict):
+                    chars += sum(map(len, item))
+                    deeper += item.values()
+                else:
+                    deeper += item
+        if chars > limits.TEXT_CHARS:
+            raise Fault(f"this value is past the size limit of {limits.TEXT_CHARS:,} characters")
+        if not deeper:
+            return items
+        level = deeper
+    raise Fault(f"this value is past the nesting limit of {limits.NESTING}")
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=plain, check_circular=False)
+
+
+def to_json(value: Value, indent: int | None = None) -> str:
+    if indent is None:
+        return _ENCODER.encode(value)
+    return _indented(value, "\n", " " * indent)
+
+
+def _indented(value: Value, margin: str, step: str) -> str:
+    """As `json.dumps(indent=…)`, which is pure Python and leaves a cycle for the garbage collector at each call."""
+    if not value or not isinstance(value, (list, dict)):
+        return _ENCODER.encode(value)
+    inner = margin + step
+    if isinstance(value, list):
+        return f"[{inner}{f',{inner}'.join([_indented(item, inner, step) for item in value])}{margin}]"
+    fields = [f"{_ENCODER.encode(key)}: {_indented(item, inner, step)}" for key, item in value.items()]
+    return f"{{{inner}{f',{inner}'.join(fields)}{margin}}}"
+
+
+def to_text(value: Value) -> str:
+    """Text as it is, an entity as its name, and anything else as JSON."""
+    if isinstance(value, (str, Entity)):
+        return str(value)
+    if isinstance(value, (list, dict)):
+        measure(value)
+    return to_json(value)
+
+
+def describe(value: Value) -> str:
+    """The kind of a value, for messages."""
+    if isinstance(value, Opaque):
+        return value.noun
+    return next((noun for cls, noun in _NOUNS if isinstance(value, cls)), "null")
+
+
+_NOUNS: list[tuple[type, str]] = [
+    (bool, "a bool"),
+    (int, "an int"),
+    (float, "a float"),
+    (Date, "a date"),
+    (str, "text"),
+    (list, "a list"),
+    (dict, "a record"),
+    (Entity, "an entity"),
+]
+
+
+def preview(value: Value, width: int = 80) -> str:
+    """A short JSON rendering of a value, for messages."""
+    try:
+        measure(value)
+        text = to_json(value)
+    except Fault:
+        return describe(value)
+    return text if len(text) <= width else text[: width - 1] + "…"

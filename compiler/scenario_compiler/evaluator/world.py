@@ -1,0 +1,39 @@
+"""A built world. It is shared between episodes and never changes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from scenario_compiler.core.values import Date, Entity, Kind, Opaque
+
+if TYPE_CHECKING:
+    from scenario_compiler.evaluator.outcomes import Simulation
+
+
+@dataclass(slots=True, eq=False)
+class Page:
+    declaration: str
+    url: str
+    title: str
+    text: str
+    """As written. For a page that the model writes: its facts, plainly stated."""
+    date: Date | None = None
+    subject: Entity | None = None
+    """The entity that the page was made for. It is that entity's first page when `subject.url == url`."""
+    simulation: Simulation | None = None
+
+
+@dataclass(eq=False)
+class World(Opaque):
+    name: str
+    variant: int
+    lore: str
+    narrate: bool
+    kinds: dict[str, Kind]
+    pages: dict[str, Page]
+    """By URL, in the order of declaration."""
+    derived: dict[str, Any] = field(default_factory=dict)
+    """What others compute from the world once, such as its search index. It lives as long as the world."""
+
+    noun = "a world"

@@ -1,0 +1,1 @@
+"""JSON Schema: reading tools' schemas from files, and validating values against them."""

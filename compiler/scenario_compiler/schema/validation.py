@@ -1,0 +1,228 @@
+"""Holds a value to a JSON Schema, by one rule for declared tools, imported tools and parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.patterns import compile_pattern, searchable
+from scenario_compiler.core.values import Value, preview
+
+JsonSchema: TypeAlias = dict[str, Any]
+
+_JSON_TYPES: list[tuple[type, str]] = [
+    (str, "string"),
+    (bool, "boolean"),
+    (int, "integer"),
+    (float, "number"),
+    (list, "array"),
+    (dict, "object"),
+]
+_EVERY_TYPE = frozenset([*(name for _, name in _JSON_TYPES), "null"])
+_PLAIN_KEYWORDS = frozenset(
+    ["type", "description", "default", "title", "minimum", "maximum", "enum", "items", "properties", "required"]
+) | {"additionalProperties", "anyOf"}
+
+
+def json_type(value: Value) -> str:
+    for cls, name in _JSON_TYPES:
+        if isinstance(value, cls):
+            return name
+    return "null"
+
+
+def is_nullable(schema: JsonSchema) -> bool:
+    return any(option.get("type") == "null" for option in schema.get("anyOf", [schema]))
+
+
+def follow(reference: str, root: JsonSchema) -> Any:
+    """What a local `$ref` points to, or None."""
+    if reference != "#" and not reference.startswith("#/"):
+        return None
+    target: Any = root
+    for step in unquote(reference).split("/")[1:]:
+        step = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(target, list) and step.isdecimal() and int(step) < len(target):
+            target = target[int(step)]
+        elif isinstance(target, dict) and step in target:
+            target = target[step]
+        else:
+            return None
+    return target
+
+
+class Validator:
+    def __init__(self, schema: JsonSchema, fill_nulls: bool = False) -> None:
+        self.schema = schema
+        self.fill_nulls = fill_nulls  # A nullable field that was left out becomes null.
+
+    def complaint(self, value: Value) -> str | None:
+        """Why the value does not fit, or None if it does."""
+        if _plainly_fits(value, self.schema):
+            return None
+        from jsonschema.exceptions import best_match
+
+        try:
+            error = best_match(self._full.iter_errors(value))
+        except RecursionError:
+            return "it is nested too deeply"
+        if error is None:
+            return None
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
+        message: str = error.message.replace(repr(error.instance), preview(error.instance), 1)
+        if error.validator in ("anyOf", "oneOf"):
+            message = f"{preview(error.instance)} is not {type_text(error.schema, self.schema)}"
+        return (f"`{path.removeprefix('.')}`: " if path else "") + message[:400]
+
+    @cached_property
+    def _full(self) -> Any:
+        from jsonschema.validators import Draft202012Validator, validator_for
+        from referencing import Registry
+
+        # An empty registry, so that no `$ref` is ever fetched.
+        return _with_re2(validator_for(self.schema, Draft202012Validator))(self.schema, registry=Registry())
+
+    def coerce(self, value: Value) -> Value:
+        """Text that stands where no text is allowed is read as JSON, and `100.0` is taken for an integer."""
+        return self._coerce(value, [self.schema])
+
+    def _coerce(self, value: Value, schemas: list[Any]) -> Value:
+        options = [option for schema in schemas for option in self._options(schema, 0)]
+        allowed = {kind for option in options for kind in _types(option)}
+        if isinstance(value, str) and "string" not in allowed:
+            try:
+                parsed = parse_json(value)
+            except ValueError:
+                return value
+            value = value if isinstance(parsed, str) else parsed
+        if isinstance(value, float) and value.is_integer() and "integer" in allowed and "number" not in allowed:
+            return int(value)
+        if isinstance(value, list):
+            arrays = [option for option in options if "array" in _types(option)]
+            return (
+                [self._coerce(item, [_item(o, n) for o in arrays]) for n, item in enumerate(value)] if arrays else value
+            )
+        if isinstance(value, dict):
+            return self._coerce_record(value, [option for option in options if "object" in _types(option)])
+        return value
+
+    def _coerce_record(self, value: dict[str, Value], records: list[JsonSchema]) -> Value:
+        if not records:
+            return value
+        coerced = {key: self._coerce(item, [_member(record, key) for record in records]) for key, item in value.items()}
+        if self.fill_nulls and len(records) == 1 and records[0] is not self.schema:
+            coerced |= {
+                k: None for k, s in records[0].get("properties", {}).items() if k not in value and is_nullable(s)
+            }
+        return coerced
+
+    def _options(self, schema: Any, depth: int) -> Iterator[JsonSchema]:
+        """The alternatives that a schema offers, through `$ref`, `anyOf`, `oneOf` and `allOf`."""
+        if not isinstance(schema, dict) or depth > 12:
+            yield from [{}] if schema else []
+            return
+        inner = [follow(schema["$ref"], self.schema)] if "$ref" in schema else []
+        inner += [option for keyword in ("anyOf", "oneOf", "allOf") for option in schema.get(keyword, ())]
+        if not inner or "type" in schema:
+            yield schema
+        for option in inner:
+            for found in self._options(option, depth + 1):
+                if "type" not in schema or "properties" in found:
+                    yield found if "type" in found or "type" not in schema else {**found, "type": schema["type"]}
+
+
+def with_nulls(value: Value, schema: JsonSchema) -> Value:
+    """A value that fits one of our own types, with null for each nullable field that it leaves out."""
+    # As an item, because a `Validator` leaves the outermost record, a tool's arguments, as it was sent.
+    return Validator({"type": "array", "items": schema}, fill_nulls=True).coerce([value])[0]
+
+
+def _types(schema: JsonSchema) -> frozenset[str] | list[str]:
+    if "type" in schema:
+        return [schema["type"]] if isinstance(schema["type"], str) else list(schema["type"])
+    if "enum" in schema or "const" in schema:
+        return [json_type(value) for value in schema.get("enum", [schema.get("const")])]
+    return ["object"] if "properties" in schema else _EVERY_TYPE
+
+
+def _item(array: JsonSchema, index: int) -> Any:
+    items = array.get("items", True)
+    leading = items if isinstance(items, list) else array.get("prefixItems", [])
+    return leading[index] if index < len(leading) else items if isinstance(items, dict) else True
+
+
+def _member(record: JsonSchema, key: str) -> Any:
+    rest = record.get("additionalProperties")
+    return record.get("properties", {}).get(key, rest if isinstance(rest, dict) else False) or (
+        key in record.get("properties", ())
+    )
+
+
+def _plainly_fits(value: Value, schema: Any) -> bool:
+    """A quick yes for the schemas that our own types make. After a no, `jsonschema` decides, and words it."""
+    if not isinstance(schema, dict) or not schema.keys() <= _PLAIN_KEYWORDS:
+        return schema is True
+    kind = json_type(value)
+    wanted = schema.get("type", kind)
+    if wanted != kind and (wanted, kind) != ("number", "integer"):
+        return False
+    if "anyOf" in schema and not any(_plainly_fits(value, option) for option in schema["anyOf"]):
+        return False
+    if "enum" in schema and not any(type(option) is type(value) and option == value for option in schema["enum"]):
+        return False
+    if kind in ("integer", "number"):
+        return bool(schema.get("minimum", value) <= value <= schema.get("maximum", value))
+    if kind == "array":
+        return all(_plainly_fits(item, schema.get("items", True)) for item in value)
+    if kind == "object":
+        properties, rest = schema.get("properties", {}), schema.get("additionalProperties", True)
+        if not all(name in value for name in schema.get("required", ())):
+            return False
+        return all(_plainly_fits(item, properties.get(key, rest)) for key, item in value.items())
+    return True
+
+
+@cache
+def _with_re2(cls: Any) -> Any:
+    """An imported schema's `pattern` runs on the agent's text, so it gets RE2 where RE2 can read it."""
+    from jsonschema import ValidationError
+    from jsonschema.validators import extend
+
+    def pattern(validator: Any, expression: str, instance: Any, schema: Any) -> Iterator[Any]:
+        try:
+            compiled = compile_pattern(expression)
+        except Fault:
+            yield from cls.VALIDATORS["pattern"](validator, expression, instance, schema)
+            return
+        if isinstance(instance, str) and not compiled.search(searchable(instance)):
+            yield ValidationError(f"{instance!r} does not match {expression!r}")
+
+    return extend(cls, {"pattern": pattern})  # type: ignore[no-untyped-call]
+
+
+def type_text(schema: Any, root: JsonSchema, seen: tuple[str, ...] = ()) -> str:
+    """A schema's type in a few words, for prompts and messages."""
+    if not isinstance(schema, dict):
+        return "any"
+    if "$ref" in schema:
+        name = str(schema["$ref"]).rpartition("/")[2]
+        return name if name in seen or len(seen) > 3 else type_text(follow(schema["$ref"], root), root, (*seen, name))
+    if "enum" in schema or "const" in schema:
+        return " | ".join(preview(value) for value in schema.get("enum", [schema.get("const")]))
+    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+        return " | ".join(type_text(option, root, seen) for option in options)
+    kind = schema.get("type", "any")
+    if kind == "array" and schema.get("items"):
+        return f"array[{type_text(schema['items'], root, seen)}]"
+    if schema.get("properties"):
+        fields = (f"{name}: {type_text(field, root, seen)}" for name, field in schema["properties"].items())
+        return "{" + ", ".join(fields) + "}"
+    if kind == "object" and isinstance(schema.get("additionalProperties"), dict):
+        return f"object[{type_text(schema['additionalProperties'], root, seen)}]"
+    if "minimum" in schema and "maximum" in schema:
+        return f"{kind} {schema['minimum']}..{schema['maximum']}"
+    return kind if isinstance(kind, str) else " | ".join(kind)

@@ -1,0 +1,60 @@
+"""The inner interface: what the rest of the package may know of a `Scenario` and an `Env`. Users get no promise of it.
+
+No other module reads their private attributes, and ruff holds them to that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scenario.api.environment import Env
+    from scenario.api.scenarios import Scenario
+    from scenario.runtime.drivers import Models
+    from scenario.runtime.episode import Episode, Settings
+    from scenario_compiler.program.binding import Binding
+    from scenario_compiler.program.instance import Instance
+    from scenario_compiler.program.program import Program
+
+
+def program_of(scenario: Scenario) -> Program:
+    return scenario._program
+
+
+def binding_of(scenario: Scenario) -> Binding:
+    return scenario._binding
+
+
+def given_params(scenario: Scenario) -> dict[str, Any]:
+    """The parameters that the caller set, without the defaults."""
+    return scenario._given
+
+
+def instance_of(scenario: Scenario, seed: int, params: Mapping[str, Any] | None = None) -> Instance:
+    return scenario._instance(seed, params)
+
+
+def episode_of(env: Env) -> Episode:
+    """The live episode itself, not a copy."""
+    return env._episode
+
+
+def settings_of(env: Env) -> Settings:
+    return env._settings
+
+
+def altered(env: Env, models: Models | None = None, **settings: Any) -> Env:
+    """Gives an environment, and its episode if it has one, other models or settings."""
+    env._models, env._settings = models or env._models, replace(env._settings, **settings)
+    if episode := env._current:
+        if episode.settings.control != env._settings.control:
+            episode.prompts = {}
+        episode.settings = env._settings
+    return env
+
+
+def blank_copy(env: Env) -> Env:
+    """An environment with the same scenario, models and settings, and no episode."""
+    return type(env)(env.scenario, env._models, env._settings)

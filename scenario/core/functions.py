@@ -1,0 +1,40 @@
+"""Binds `extern fn`s to the functions of a Python file."""
+
+from __future__ import annotations
+
+import os
+import runpy
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.host import Functions
+
+
+@lru_cache(maxsize=16)
+def namespace_of(path: str) -> dict[str, Any]:
+    try:
+        return runpy.run_path(path, run_name="scenario_functions")
+    except OSError as error:
+        raise ScenarioError(f"Cannot read {path}: {error.strerror}.") from None
+    except (Exception, SystemExit) as error:
+        raise ScenarioError(f"{path} cannot be run: {type(error).__name__}: {error}") from error
+
+
+@dataclass(frozen=True)
+class _FromFile:
+    """It pickles as a path and a name, so a worker process can load it."""
+
+    path: str
+    name: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return namespace_of(self.path)[self.name](*arguments)
+
+
+def functions_in(path: Path, names: list[str]) -> Functions:
+    """Those of `names` that the file defines."""
+    absolute = os.path.abspath(path)
+    return {name: _FromFile(absolute, name) for name in names if callable(namespace_of(absolute).get(name))}

@@ -1,0 +1,92 @@
+"""Reads what users name and type, the same way for the command line, `rollout` and the adapters."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scenario_compiler.core.errors import Fault, ScenarioError
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import plain
+
+if TYPE_CHECKING:
+    from scenario_compiler.program.program import Program
+
+
+def seed_range(text: str) -> range | None:
+    """`7`, or `0..99` with both ends. None for any other text."""
+    ends = re.fullmatch(r"\s*(-?[0-9]{1,400})\s*(?:\.\.\s*(-?[0-9]{1,400})\s*)?", text)
+    return range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else None
+
+
+def guessed(text: str) -> Any:
+    """The JSON value that the text spells, or else the text."""
+    try:
+        return parse_json({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def typed_params(program: Program, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value from a command line is text, whatever the parameter's type."""
+    return {
+        name: guessed(value) if isinstance(value, str) and not program.takes_text(name) else value
+        for name, value in given.items()
+    }
+
+
+def read_invalid_reward(given: object) -> float | None:
+    if given is None:
+        return None
+    if not isinstance(given, int | float) or not math.isfinite(given):
+        raise ScenarioError(f"`invalid_reward` is a finite number or None, not {given!r}.")
+    return float(given)
+
+
+def read_data(path: Path) -> Any:
+    """A JSON, JSON Lines or YAML file of the user's."""
+    from scenario_compiler import data
+
+    try:
+        return plain(data.load(path))
+    except Fault as fault:
+        raise ScenarioError(fault.message + (f" ({fault.hint})" if fault.hint else "")) from None
+
+
+def read_program(path: Path | str, module: bool = False) -> Program:
+    """With `module`, the file need not have a `scenario` block."""
+    from scenario_compiler.data.files import Files
+    from scenario_compiler.program.program import Program, open_source
+
+    files = Files()
+    return Program.compile(open_source(str(path), files), files, module=module)
+
+
+def scenario_files(paths: list[Path]) -> list[Path]:
+    """The files named, and the `.scn` files under the folders named."""
+    found: list[Path] = []
+    for path in paths:
+        under = (
+            [file for file in sorted(path.rglob("*.scn")) if not _is_hidden(file.relative_to(path))]
+            if path.is_dir()
+            else [path]
+        )
+        if not under:
+            raise ScenarioError(f"There is no .scn file under {path}.")
+        found += under
+    return list(dict.fromkeys(found))
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
+def check_prompt_options(base_prompt: object = None, reminder: object = None, token_budget: object = 1) -> None:
+    for name, value in (("base_prompt", base_prompt), ("reminder", reminder)):
+        if not isinstance(value, str | None):
+            raise ScenarioError(f"`{name}` is the text itself, not this {type(value).__name__}.")
+    if not isinstance(token_budget, int | float):
+        raise ScenarioError(f"`token_budget` is a number, not {token_budget!r}.")

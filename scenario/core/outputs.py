@@ -1,0 +1,52 @@
+"""Writes a file whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from scenario_compiler.core.errors import ScenarioError
+
+
+@contextmanager
+def written_whole(path: Path | None) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only if the block ends well. With no path, standard output."""
+    if path is None or str(path) == "-":
+        yield sys.stdout
+        return
+    target = Path(os.path.realpath(path))
+    is_special = path.exists() and not path.is_file()  # A pipe or a device must be written to, not replaced.
+    draft = path if is_special else target.with_name(f".{target.name[:100]}.{os.getpid()}.tmp")
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "w", encoding="utf-8", newline="\n") as file:
+            yield file
+        if not is_special:
+            if target.exists():
+                shutil.copymode(target, draft)
+            os.replace(draft, target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ScenarioError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        if not is_special and os.path.lexists(draft):
+            draft.unlink()
+
+
+def check_writable(path: Path | None, *inputs: Path | None) -> None:
+    """Refuses, before any work is done, a path that cannot be written or that is one of the inputs."""
+    if path is None or str(path) == "-":
+        return
+    if path.is_dir():
+        raise ScenarioError(f"Cannot write {path}: it is a folder.")
+    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise ScenarioError(f"Cannot write {path}: it is also an input.")
+    nearest = next(folder for folder in Path(os.path.abspath(path)).parents if folder.exists())
+    if not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
+        raise ScenarioError(f"Cannot write {path}: {nearest} is not a folder that can be written to.")

@@ -1,0 +1,189 @@
+"""`web_search` and `web_extractor`: the world's pages by code, and the rest of the web by the model."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from scenario.models.messages import Request
+from scenario.runtime.answerers import Answerer
+from scenario.runtime.dialogue import affinity, requirements
+from scenario.runtime.guards import check_mentions, check_own_voice
+from scenario.runtime.replies import Reading, observation_in
+from scenario.runtime.simulation import simulate
+from scenario.runtime.stores import Store
+from scenario.runtime.tries import Asking, OutOfTries, ask
+from scenario.runtime.turn import Turn
+from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.quoting import fenced, inert_json
+from scenario_compiler.effects.calls import Reply
+from scenario_compiler.evaluator.outcomes import Simulation
+from scenario_compiler.evaluator.world import Page, World
+from scenario_compiler.prompt.templates import render
+from scenario_compiler.text.hits import Hit, format_hits, parse_hits, show_date
+from scenario_compiler.text.mentions import mentions
+from scenario_compiler.worlds.urls import canonical
+
+if TYPE_CHECKING:
+    from scenario.domains.search.index import Index
+
+_MOST_QUERIES = 20
+_TOP = 3  # The hits of each query that the model's list must have.
+_HITS_A_QUERY = 10
+_LEAST_INVENTED = 3
+_AROUND = (
+    "These are the best real hits. List each with its URL and title exactly, and with no other lines: its snippet and "
+    "date are filled in for you. Among them put {count} believable hits from other sites, with all four lines. Those "
+    "may touch on the subject, but state no facts about anything named in the real ones."
+)
+_AS_LISTED = "A search listed this page as below. Write it as Markdown, in keeping with that."
+_NOTHING_REAL = (
+    "No page of this world matches. Give {count} believable hits that are near the subject and answer nothing."
+)
+
+
+def index_of(world: World) -> Index:
+    if "index" not in world.derived:
+        from scenario.domains.search.index import Index
+
+        world.derived.setdefault("index", Index(world))
+    index: Index = world.derived["index"]
+    return index
+
+
+class _Listed(Store):
+    """The invented hits that the agent has seen, by canonical URL."""
+
+
+class _Opened(Store):
+    """The text of each page that the model has written, by canonical URL."""
+
+
+class SearchEngine(Answerer):
+    def answer(self, turn: Turn) -> Asking[Reply | None]:
+        return _search(turn)
+
+    def observe(self, turn: Turn, own: Reply | None, shown: Reply) -> None:
+        """An invented URL exists from when the agent has seen it listed, even in a list that an effect has broken."""
+        world, hits, listed = turn.episode.instance.web, parse_hits(shown.text), turn.store(_Listed)
+        if hits is None:
+            hits = [hit for hit in parse_hits(own.text if own else "") or () if hit.url in shown.text]
+        for hit in hits:
+            if not (world and hit.url in world.pages) and listed.get(key := canonical(hit.url)) is None:
+                listed.put(key, hit)
+
+
+class Extractor(Answerer):
+    def answer(self, turn: Turn) -> Asking[Reply | None]:
+        return _open(turn)
+
+
+def _search(turn: Turn) -> Asking[Reply | None]:
+    world, hide, queries = turn.episode.instance.web, turn.perturbations.hide, turn.call.args["queries"]
+    if not 1 <= len(queries) <= _MOST_QUERIES:
+        return Reply(f"Error: give from 1 to {_MOST_QUERIES} queries.", failed=True)
+    if world is None:
+        return (yield from simulate(turn, Simulation(None)))
+    index = index_of(world)
+    found = [index.search(query, hide.secrets if hide else None) for query in queries]
+    every = [hit for hits in found for hit in hits]
+    if not turn.is_prompted and not (world.narrate and turn.episode.settings.has_model):
+        return Reply(format_hits(every))
+
+    top = list({hit.url: hit for hits in found for hit in hits[:_TOP]}.values())
+    room = sum(max(_HITS_A_QUERY - len(hits), _LEAST_INVENTED) for hits in found)
+
+    def finish(reply: Reply) -> Reply:
+        written = parse_hits(reply.text) or []
+        _check_listed(top, written)
+        return reply._replace(text=format_hits(_composed(index, found, written, room)))
+
+    best = "\n\n".join(f"[{n}] {hit.url}\nTitle: {hit.title}" for n, hit in enumerate(map(Hit.shown, top), 1))
+    lines = [_AROUND.format(count=room), fenced(best)] if top else [_NOTHING_REAL.format(count=room)]
+    # A search engine has no memory. So one query gives one list, and no opened page can be retold in a preview.
+    simulation = Simulation(None, fallback=format_hits(every))
+    reply = yield from simulate(turn, simulation, lines=lines, finish=finish, alone=True)
+    turn.simulation = Simulation(None, facts=[hit.url for hit in top])
+    return reply
+
+
+def _check_listed(top: list[Hit], written: list[Hit]) -> None:
+    titles = {canonical(hit.url): hit.title for hit in written}
+    for hit in top:
+        if not (hit.shown().title == (title := titles.get(canonical(hit.url), "")) or mentions(title, hit.title)):
+            raise Unfit(f"it lacked the hit {hit.url} with its title {inert_json(hit.title)}")
+
+
+def _composed(index: Index, found: list[list[Hit]], written: list[Hit], room: int) -> list[Hit]:
+    """The best real hit, the model's list with at most `room` invented hits, then the other real ones by rank."""
+    ranked = [hit for rank in zip_longest(*found) for hit in rank if hit]
+    real = {canonical(hit.url): hit for hit in reversed(ranked)}
+    listed = {canonical(hit.url): hit for hit in ranked[:1]}
+    for hit in [*written, *ranked]:
+        key = canonical(hit.url)
+        # A world's page is previewed from its own text, whatever the model said of it.
+        if key in real:
+            listed.setdefault(key, real[key])
+        elif room and key not in listed and not index.page(hit.url):
+            listed[key], room = hit, room - 1
+    by_rank = list(dict.fromkeys(canonical(hit.url) for hit in ranked))
+    while len(listed) > _HITS_A_QUERY * len(found):
+        del listed[by_rank.pop()]
+    return list(listed.values())
+
+
+def _open(turn: Turn) -> Asking[Reply | None]:
+    episode, url = turn.episode, turn.call.args["url"]
+    world, key = episode.instance.web, canonical(url)
+    page = index_of(world).page(url) if world else None
+    listed: Hit | None = turn.store(_Listed).get(key)
+    if page is None and listed is None:
+        return Reply(f"Error: 404 Not Found. There is no page at {url}", failed=True)
+    if turn.is_prompted:
+        turn.simulation = Simulation(None, facts=page and page.subject)
+        return None
+    if (text := turn.store(_Opened).get(key)) is not None:
+        return Reply(text)
+    if world and page:
+        reply: Reply | None = yield from _declared_page(turn, world, page)
+    else:
+        assert listed
+        lines = [_AS_LISTED, fenced(turn.dialogue.safe(format_hits([listed])))]
+        reply = yield from simulate(turn, Simulation(None), lines=lines)
+    if reply and reply.source != "declared":
+        turn.store(_Opened).put(key, reply.text)
+    return reply
+
+
+def _served(page: Page, text: str) -> str:
+    title = [] if text.lstrip().startswith("# ") else [f"# {page.title}"]
+    return "\n\n".join([*title, *([f"Date: {show_date(page.date)}"] if page.date else []), text])
+
+
+def _declared_page(turn: Turn, world: World, page: Page) -> Asking[Reply]:
+    simulation, episode = page.simulation, turn.episode
+    if simulation is None:
+        return Reply(_served(page, page.text))
+    plainly = Reply(_served(page, page.text), source="fallback")
+    # These messages are the same for every episode, which is what lets all of them share the page.
+    task = [
+        f"Write the page titled {inert_json(page.title)}.",
+        *requirements(simulation.how, simulation.facts, simulation.never),
+    ]
+    system, last = render("prompt/page", lore=world.lore), "\n".join([*task, "", episode.settings.reminder])
+    if not episode.settings.has_model or turn.dialogue.shows_secret(f"{world.lore}\n{last}"):
+        return plainly
+
+    def guard(reading: Reading) -> Reply:
+        text = observation_in(reading).strip()
+        check_own_voice(text)
+        check_mentions(text, simulation.facts, simulation.never)
+        return Reply(_served(page, text), source="model")
+
+    request = Request(
+        [{"role": "system", "content": system}, {"role": "user", "content": last}], "page", affinity=affinity(episode)
+    )
+    try:
+        return (yield from ask(request, guard, turn.record.exchanges, f"for {page.url}"))
+    except OutOfTries:
+        return plainly

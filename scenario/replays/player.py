@@ -1,0 +1,126 @@
+"""Plays a trace again from its recorded replies, with no model."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from scenario.api.environment import Env
+from scenario.api.inner import episode_of
+from scenario.api.scenarios import Scenario
+from scenario.errors import ContextOverflow, SimulationError
+from scenario.models.base import WorldModel
+from scenario.models.messages import Completion, Request
+from scenario.replays.sources import scenario_of
+from scenario.runtime.actions import Malformed
+from scenario.runtime.drivers import Models
+from scenario.runtime.episode import Settings
+from scenario.traces.recorder import options_of, turn_record
+from scenario.traces.records import Exchange, Trace
+from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.core.values import preview
+
+_COMPARED = ("observation", "failed", "source", "fired", "events", "changes")
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    reward: float | None
+    difference: str | None = None
+    """The first thing that differed, in words. None if the episode came out the same."""
+    turn: int | None = None
+    """The turn that differed, from 1. None if the difference is at the start or the end."""
+
+
+class _Recording(WorldModel):
+    """Gives a turn's replies in order. It never looks at the messages, whose wording may have improved."""
+
+    name = "recording"
+
+    def __init__(self) -> None:
+        self.exchanges: deque[Exchange] = deque()
+        self.listener: Callable[[Request, Exchange], None] | None = None
+
+    async def complete(self, request: Request) -> Completion:
+        if not self.exchanges or self.exchanges[0].purpose != request.purpose:
+            raise SimulationError(
+                f"it needs a reply from the model (to {request.purpose}) that the trace does not have"
+            )
+        exchange = self.exchanges.popleft()
+        if exchange.overflow:
+            raise ContextOverflow("The recorded messages did not fit.")
+        if self.listener:
+            self.listener(request, exchange)
+        return Completion(exchange.text, cut_off=exchange.cut_off)
+
+
+def replay(trace: Trace, scenario: Scenario | None = None) -> Replay:
+    """Runs the episode again on its own source, or on `scenario` to see whether an edit changed it."""
+    if not isinstance(trace, Trace):
+        raise ScenarioError(f"replay() takes one trace, not this {type(trace).__name__}: read_traces() reads a file's.")
+    return replay_listening(trace, scenario, None)
+
+
+def replay_listening(
+    trace: Trace, scenario: Scenario | None, listener: Callable[[Request, Exchange], None] | None
+) -> Replay:
+    """`listener` hears each request as it is made again, with the reply that it had."""
+    recording = _Recording()
+    recording.listener = listener
+    options = options_of(trace)
+    settings = Settings(
+        trace.control,
+        trace.model is not None,
+        trace.judge is not None,
+        judged=trace.judged,
+        recorded=trace.stores,
+        **options,
+    )
+    env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)
+    env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
+    if difference := _differs("the first state", trace.initial, env.state):
+        return Replay(None, difference)
+    for turn in trace.turns:
+        is_last = turn is trace.turns[-1] and trace.ending != "submitted"
+        recording.exchanges = deque(turn.exchanges + (trace.judgements if is_last else []))
+        try:
+            env.step(Malformed(turn.observation) if turn.unrecordable else turn.action)
+        except ScenarioError as error:
+            return Replay(None, f"turn {turn.number} differs: {error}", turn.number)
+        recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()
+        for field in _COMPARED:
+            if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
+                return Replay(None, difference, turn.number)
+    return _finish(env, trace, recording)
+
+
+def _finish(env: Env, trace: Trace, recording: _Recording) -> Replay:
+    if trace.ending == "submitted":
+        recording.exchanges = deque(trace.judgements)
+        try:
+            env.submit(trace.reply)
+        except ScenarioError as error:
+            return Replay(None, f"the ending differs: {error}")
+    ending = episode_of(env).ending
+    if trace.invalid or trace.ending is None:
+        return Replay(None, _differs("the ending", None, ending and ending.how))
+    if ending is None:
+        return Replay(None, "the ending differs: the episode goes on")
+    difference = _differs("the reward", trace.reward, ending.reward) or _differs(
+        "the scores", trace.scores, ending.scores
+    )
+    return Replay(ending.reward, difference)
+
+
+def _differs(what: str, recorded: Any, now: Any) -> str | None:
+    if recorded == now:
+        return None
+    if isinstance(recorded, str) and isinstance(now, str):
+        same = next(
+            (n for n, pair in enumerate(zip(recorded, now, strict=False)) if pair[0] != pair[1]),
+            min(len(recorded), len(now)),
+        )
+        recorded, now = (f"…{text[same - 40 :]}" if same > 40 else text for text in (recorded, now))
+    return f"{what} was {preview(recorded, 200)}, and is now {preview(now, 200)}"

@@ -1,0 +1,35 @@
+"""Chooses the one answerer of each tool, when a scenario is bound to its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from scenario.runtime.answerers import Answerer, Model
+from scenario.runtime.bodies import Body
+from scenario.runtime.domain import Domain
+from scenario.runtime.user import User
+from scenario_compiler.analysis.tool_specs import SAY
+from scenario_compiler.program.binding import Binding
+from scenario_compiler.program.tools import Tool
+
+
+def answerers_of(binding: Binding) -> Mapping[str, Answerer]:
+    if "answerers" not in binding.derived:
+        domain = binding.program.domain
+        assert isinstance(domain, Domain)
+        builtins = {**domain.answerers(), SAY: User()}
+        binding.derived["answerers"] = {name: _choose(tool, builtins) for name, tool in binding.tools.items()}
+    answerers: Mapping[str, Answerer] = binding.derived["answerers"]
+    return answerers
+
+
+def _choose(tool: Tool, builtins: Mapping[str, Answerer]) -> Answerer:
+    replaced = _choose(tool.replaces, builtins) if tool.replaces else None
+    if tool.body:
+        return Body(replaced)
+    if tool.builtin and tool.name in builtins:
+        return builtins[tool.name]
+    # Declaring a tool again with no statements changes its description, not what it does.
+    if replaced and tool.replaces and tool.replaces.defaults.keys() <= tool.defaults.keys():
+        return replaced
+    return Model(replaced)

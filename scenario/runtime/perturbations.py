@@ -1,0 +1,83 @@
+"""Decides what fires on a call, and applies it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from scenario.runtime.episode import Episode
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.effects import Effect, Hide, Overlay, Paginate, Shape, Takeover, overrules
+from scenario_compiler.effects.calls import Call, Reply
+from scenario_compiler.evaluator.frame import Frame
+from scenario_compiler.program.triggers import Progress, Schedule
+
+_FRESH = Progress()
+
+
+class Fired(NamedTuple):
+    schedule: Schedule
+    effect: Effect
+
+
+def count_call(episode: Episode, schedule: Schedule, frame: Frame, covering: bool = False) -> bool:
+    """Counts this call for a trigger, and says whether the trigger is due."""
+    before = episode.notes.get(schedule.trigger, _FRESH)
+    after, due = schedule.consider(before, frame, covering)
+    if after != before:
+        episode.note(schedule.trigger, after)
+    return due
+
+
+def mark_fired(episode: Episode, schedule: Schedule) -> None:
+    episode.note(schedule.trigger, schedule.fire(episode.notes.get(schedule.trigger, _FRESH)))
+
+
+class Perturbations:
+    """What fires on one call. Every `when` and `effect` sees the state as it was before any `do`."""
+
+    def __init__(self, episode: Episode, call: Call, frame: Frame, is_talk: bool) -> None:
+        # Talking to the user touches no screen, so an overlay neither stops it nor is closed by it.
+        covering = episode.cover[0] if episode.cover and not is_talk else None
+        due = [
+            found
+            for schedule in episode.instance.perturbs
+            if count_call(episode, schedule, frame, schedule.trigger.name == covering)
+            and (found := _effect(episode, schedule, call, frame))
+        ]
+        overlays = any(isinstance(effect, Overlay) for _, effect in due)
+        self.closes_overlay = covering is not None and not overlays
+        winner = next((found for found in due if isinstance(found.effect, Takeover)), None)
+        self.winner = None if self.closes_overlay else winner
+        if winner or self.closes_overlay:
+            taker = type(self.winner.effect) if self.winner else Overlay
+            due = [found for found in due if found is self.winner or not overrules(taker, type(found.effect), True)]
+        self.fired = due
+        self.hide = Hide.all_of([effect for _, effect in due if isinstance(effect, Hide)]) if due else None
+        for schedule, _ in due:
+            mark_fired(episode, schedule)
+
+    @property
+    def call_runs(self) -> bool:
+        takeover = self.winner.effect if self.winner else None
+        return takeover.runs if isinstance(takeover, Takeover) else not self.closes_overlay
+
+    def apply(self, reply: Reply, call: Call, paging: Effect | None = None) -> Reply:
+        """`paging` cut the first page of a list, and cuts this later one whether or not its trigger fired."""
+        effects = [effect for _, effect in self.fired if not isinstance(effect, Hide)]
+        if paging and not self.winner and not self.closes_overlay:
+            effects = [paging if isinstance(effect, Paginate) else effect for effect in effects]
+            effects = effects if paging in effects else [paging, *effects]
+        for effect in effects:
+            if self.hide and isinstance(effect, Shape) and effect.cuts:
+                reply = self.hide.apply(reply, call)
+            reply = effect.apply(reply, call)
+        return self.hide.apply(reply, call) if self.hide else reply
+
+
+def _effect(episode: Episode, schedule: Schedule, call: Call, frame: Frame) -> Fired | None:
+    trigger = schedule.trigger
+    effect = trigger.effect(frame, schedule.key, episode.notes.get(trigger, _FRESH).counted)
+    try:
+        return Fired(schedule, effect) if effect.can_fire(call) else None
+    except Fault as fault:
+        raise trigger.fault("effect", fault.message, fault.hint) from None

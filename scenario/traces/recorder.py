@@ -1,0 +1,111 @@
+"""Makes the trace of an episode."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from scenario.core.inputs import check_prompt_options
+from scenario.runtime import episode as live
+from scenario.runtime.drivers import Models
+from scenario.traces.records import Change, Exchange, Trace, Turn, Usage, Verdict
+from scenario.traces.sources import packed
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.patterns import searchable
+from scenario_compiler.core.values import plain
+
+_DEFAULTS = live.Settings()
+_OPTIONS = ("base_prompt", "reminder", "token_budget", "audit")
+
+
+def record(episode: live.Episode, models: Models) -> Trace:
+    instance, settings, ending = episode.instance, episode.settings, episode.ending
+    program = instance.program
+    turns = [turn_record(number, turn) for number, turn in enumerate(episode.turns, 1)]
+    judgements = [_exchange(exchange) for exchange in ending.exchanges] if ending else []
+    return Trace(
+        scenario=program.name,
+        seed=instance.seed,
+        params=plain(instance.binding.params),
+        domain=program.domain.name,
+        control=settings.control,
+        model=models.model.name if models.model else None,
+        judge=models.judge.name if models.judge else None,
+        judged=settings.judged,
+        ending=ending and ending.how,
+        reward=ending and ending.reward,
+        scores=ending.scores if ending else {},
+        usage=Usage.total([turn.usage for turn in turns] + [exchange.usage for exchange in judgements]),
+        task=instance.task_text("prompt"),
+        system=instance.task_text("system"),
+        tools=[tool.definition() for tool in instance.binding.tools.values()],
+        observation=instance.start,
+        initial=plain(instance.initial),
+        turns=turns,
+        reply=ending.reply if ending else "",
+        judgements=judgements,
+        file=program.source.name,
+        source=program.source.text,
+        files=packed(program),
+        externs=[(digest, plain(result)) for digest, result in (*instance.extern_calls, *episode.host.calls)],
+        stores={store.name: kept for store in episode.stores.values() if (kept := store.record()) is not None},
+        options={
+            name: getattr(settings, name) for name in _OPTIONS if getattr(settings, name) != getattr(_DEFAULTS, name)
+        },
+    )
+
+
+def options_of(trace: Trace) -> dict[str, Any]:
+    """The `Settings` that a trace recorded."""
+    options = {name: trace.options[name] for name in _OPTIONS if name in trace.options}
+    check_prompt_options(**{name: value for name, value in options.items() if name != "audit"})
+    return options
+
+
+def voided(trace: Trace, error: Exception, reward: float | None = None) -> Trace:
+    """The record of an invalid episode."""
+    return trace.model_copy(
+        update={"invalid": True, "error": str(error), "ending": None, "reward": reward, "scores": {}}
+    )
+
+
+def turn_record(number: int, turn: live.TurnRecord) -> Turn:
+    exchanges = [_exchange(exchange) for exchange in turn.exchanges]
+    try:
+        action = None if turn.action is None else parse_json(turn.action)
+        unrecordable = turn.action is None
+    except ValueError:
+        action, unrecordable = None, True
+    return Turn(
+        number=number,
+        action=action,
+        unrecordable=unrecordable,
+        tool=turn.tool,
+        args=plain(turn.args),
+        observation=turn.observation,
+        failed=turn.failed,
+        source=turn.source,
+        fired=turn.fired,
+        events=turn.events,
+        changes=[Change(path=list(path), value=plain(value), removed=removed) for path, value, removed in turn.changes],
+        clock=turn.clock,
+        exchanges=exchanges,
+        usage=Usage.total([exchange.usage for exchange in exchanges]),
+        notes=turn.notes,
+        verdicts=[Verdict(declaration=declaration, held=held) for declaration, held in turn.verdicts],
+    )
+
+
+def _exchange(exchange: live.Exchange) -> Exchange:
+    completion = exchange.completion
+    if completion is None:
+        return Exchange(purpose=exchange.purpose, overflow=True)
+    return Exchange(
+        purpose=exchange.purpose,
+        text=searchable(completion.text),
+        thinking=exchange.thinking,
+        cut_off=completion.cut_off,
+        rejected=exchange.rejected,
+        shared=exchange.shared,
+        usage=Usage() if exchange.shared else Usage(**asdict(completion.usage)),
+    )

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from scenario_compiler.core.diagnostics import Diagnostic
     from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
 
+    __version__: str
+
 __all__ = [
     "CompileError",
     "Compiled",
@@ -62,6 +64,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("scenario_compiler.core.resources").project()["version"]
         if name in ("adapters", "models", "plugins"):
             return import_module(f"{__name__}.{name}")
         for module, names in _HOMES.items():

@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+import scenario
 from scenario.core.wording import error_text
 from scenario_compiler.core.errors import ScenarioError
 
@@ -25,7 +26,20 @@ def build_app(names: list[str]) -> typer.Typer:
     import typer
 
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help="Write, check and run the simulated environments in which LLM agents are trained.")(lambda: None)
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            print(f"scenario {scenario.__version__}")
+            raise typer.Exit
+
+    @app.callback(help="Write, check and run the simulated environments in which LLM agents are trained.")
+    def options(
+        version: bool = typer.Option(
+            False, "--version", callback=show_version, is_eager=True, help="Show the version."
+        ),
+    ) -> None:
+        pass
+
     for name in names:
         module = import_module(f"{__name__}.{name}")
         app.command(name, cls=getattr(module, "Parser", None))(module.command)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import pkgutil
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from scenario_compiler.core.errors import ScenarioError
-from scenario_compiler.core.resources import resource
+from scenario_compiler.core.resources import project
 
 T = TypeVar("T")
 
@@ -23,12 +22,6 @@ class Entry(NamedTuple):
     target: str
     """`module`, or `module:object`."""
     package: str
-
-
-@cache
-def _project() -> dict[str, Any]:
-    project: dict[str, Any] = tomllib.loads(resource("pyproject.toml").read_text("utf-8"))["project"]
-    return project
 
 
 class Registry(Mapping[str, T], Generic[T]):
@@ -46,15 +39,15 @@ class Registry(Mapping[str, T], Generic[T]):
 
     @cached_property
     def ours(self) -> dict[str, Entry]:
-        entries = _project()["entry-points"][self._group]
-        return {name: Entry(name, target, _project()["name"]) for name, target in entries.items()}
+        entries = project()["entry-points"][self._group]
+        return {name: Entry(name, target, project()["name"]) for name, target in entries.items()}
 
     @cached_property
     def others(self) -> list[Entry]:
         from importlib.metadata import entry_points
 
         found = [Entry(e.name, e.value, e.dist.name if e.dist else "") for e in entry_points(group=self._group)]
-        return sorted(entry for entry in found if entry.package != _project()["name"])
+        return sorted(entry for entry in found if entry.package != project()["name"])
 
     def load(self, entry: Entry) -> T:
         if entry not in self._loaded:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import scenario
 from tests.support.scripted import EXAMPLES, ROOT
 
 
@@ -36,3 +37,7 @@ def test_an_installed_copy_compiles_and_runs_a_file_that_imports_std(way, tmp_pa
         "scenario",
         "scenario_compiler",
     }
+    data = [*ROOT.glob("scenario/domains/*/*.scn"), *ROOT.glob("scenario/domains/*/*.j2")]
+    assert {path.name for path in data} >= {"tools.scn", "role.md.j2", "starter.scn"}
+    assert {"scenario_compiler/pyproject.toml", *(path.relative_to(ROOT).as_posix() for path in data)} <= set(files)
+    assert run(tools / "scenario", "--version", cwd=tmp_path) == f"scenario {scenario.__version__}\n"

@@ -6,7 +6,7 @@ import os
 import sys
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from lark import Lark
@@ -20,10 +20,6 @@ class Grammar(NamedTuple):
     lark: Lark
     terminals: dict[str, str]
     """The terminal of each keyword and symbol."""
-
-    def begin(self) -> Any:
-        """A fresh parser, to be fed a token at a time."""
-        return self.lark.parse_interactive("").parser_state
 
 
 def _cache_file(text: str) -> str:

@@ -1,7 +1,7 @@
 """Steps through Lark's LALR tables, a token at a time.
 
-Lark's own loop does the same, but most of its work is to pass a lone value up through the levels of
-precedence, which needs no callback. Nor can it say which tokens really could have come next.
+The tables are Lark's internals. Its public `feed_token` runs a callback at each level of precedence that a lone value
+passes through, which this loop skips: with it (Lark 1.3.1), parsing `examples/` took 1.5 to 1.6 times the CPU time.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class Tables(NamedTuple):
 
 @cache
 def _tables() -> Tables:
-    conf = grammar().begin().parse_conf
+    conf: Any = grammar().lark.parse_interactive("").parser_state.parse_conf
     reductions: dict[int, Reduction] = {}  # By identity, because a rule is slow to hash.
 
     def step(target: Any) -> Any:

@@ -40,8 +40,8 @@ def test_importing_scenario_is_enough_to_reach_them():
     ("slip", "message"),
     [
         (lambda: scenario.loads(Path("a.scn")), "for a file, call load"),
-        (lambda: scenario.loads(source(""), "n=1"), "`params` maps"),
-        (lambda: scenario.loads(source("")).env().reset(0, ["n"]), "`params` maps"),
+        (lambda: scenario.loads(source(""), "n=1"), "`params` must map"),
+        (lambda: scenario.loads(source("")).env().reset(0, ["n"]), "`params` must map"),
         (lambda: scenario.loads(source("")).env(base_prompt=Path("a.md")), "the text itself"),
         (lambda: scenario.loads(source("")).compile(token_budget="8k"), "is a number"),
         (lambda: scenario.replay("traces.jsonl"), "read_traces"),

@@ -69,7 +69,7 @@ class ScenarioEnv(gymnasium.Env[str, Any]):
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
         session = self._session
         if session.start is None or session.done:
-            raise gymnasium.error.ResetNeeded("No episode is under way: call reset().")
+            raise gymnasium.error.ResetNeeded("No episode is running: call reset().")
         reply = session.act(action)
         if error := session.unscored_error:
             raise error

@@ -24,7 +24,7 @@ class TraceLog:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if os.fspath(path) == "-":
-            raise ScenarioError("Traces hold hidden state, so they go to a file: name one.")
+            raise ScenarioError("Traces contain hidden state, so they must go to a file: give a path.")
         self.path = Path(path).absolute()
         check_writable(self.path)
         if self.path.is_file():

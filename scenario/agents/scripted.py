@@ -29,14 +29,14 @@ class SolutionAgent(Agent):
             except StopIteration:
                 return
             except SeedSkipped as skipped:
-                raise AgentFailed(f"The solution does not play this seed: {skipped}.") from None
+                raise AgentFailed(f"The solution skips this seed: {skipped}.") from None
             except (ScriptFailed, EvaluationError) as error:
                 # Until a model has written an observation, only the author can be at fault.
                 if not saw_model:
                     raise _as_bug(error, seat.env.seed) from None
                 where = error.diagnostic
                 raise AgentFailed(
-                    f"The solution could not go on from a model's reply: {where.file}:{where.line}: {where.message}."
+                    f"The solution stopped after a model's reply: {where.file}:{where.line}: {where.message}."
                 ) from None
             step = await seat.move(move)
             saw_model = saw_model or step.source == "model"

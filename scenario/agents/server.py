@@ -77,7 +77,7 @@ def _read(reply: Any, calls_before: int) -> _Reply:
     except (LookupError, TypeError, AttributeError):
         raise BadReply("a reply with no choices") from None
     if ending in ("abort", "error"):
-        raise BadReply("a reply that it had abandoned")
+        raise BadReply("a reply that the server aborted")
     if given.get("content") is None and isinstance(given.get("refusal"), str):
         given["content"] = given["refusal"]
     try:

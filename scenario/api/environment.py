@@ -115,7 +115,7 @@ class Env:
 
     def _settled(self) -> Episode:
         if self._turnstile.busy:
-            raise ScenarioError("A turn is under way, and may yet be undone: wait for its step to return.")
+            raise ScenarioError("A turn is in progress and could still be rolled back: wait for its step to return.")
         return self._episode
 
     def _live(self) -> Episode:

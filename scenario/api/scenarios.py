@@ -48,7 +48,7 @@ def _open(name: str, files: Files, text: str | None, params: Params | None, func
 
 def _checked(params: Params | None) -> Params | None:
     if not isinstance(params, Mapping | None):
-        raise ScenarioError(f"`params` maps parameters' names to values, unlike this {type(params).__name__}.")
+        raise ScenarioError(f"`params` must map parameter names to values, but it is of type {type(params).__name__}.")
     return params
 
 

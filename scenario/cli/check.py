@@ -17,13 +17,13 @@ from scenario_compiler.core.errors import CompileError, EvaluationError, Scenari
 
 def command(
     paths: options.Paths,
-    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to draw.")] = "0..4",
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to reset on.")] = "0..4",
     format: options.ReportFormat = "text",
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
 ) -> None:
-    """Report every fault in the files, then draw a few seeds to find what only a draw shows."""
+    """Report every compile error in the files, then reset on a few seeds to find errors that depend on the seed."""
     chosen, files, loader = (
         options.read_seeds(seeds),
         scenario_files(paths),

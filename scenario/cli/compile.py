@@ -29,23 +29,23 @@ class Format(StrEnum):
 
 def command(
     file: options.File,
-    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="Which episode. Default: 0.")] = None,
-    seeds: Annotated[str | None, typer.Option("--seeds", metavar="A..B", help="Several episodes.")] = None,
+    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="The episode's seed. Default: 0.")] = None,
+    seeds: Annotated[str | None, typer.Option("--seeds", metavar="A..B", help="A range of seeds.")] = None,
     format: Annotated[
-        Format | None, typer.Option("--format", help="Default: by the ending of -o, else text, or jsonl for --seeds.")
+        Format | None, typer.Option("--format", help="Default: from -o's extension, else text (jsonl with --seeds).")
     ] = None,
     output: options.Output = None,
     base_prompt: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own text for the first three sections.")
+        Path | None, typer.Option(metavar="FILE", help="A template for the prompt's first three sections.")
     ] = None,
     token_budget: Annotated[
-        int, typer.Option(metavar="N", min=1, help="A world's tables are cut to fit.")
+        int, typer.Option(metavar="N", min=1, help="Prompt token budget. World tables are cut to fit.")
     ] = TOKEN_BUDGET,
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
 ) -> None:
-    """Print the system prompt of an episode; or it with its sections, task, answer and tools."""
+    """Print an episode's system prompt. Other formats than text add its sections, task, answer and tools."""
     if seed is not None and seeds is not None:
         raise typer.BadParameter("give --seed or --seeds, not both")
     chosen = options.read_seeds(seeds) if seeds is not None else [seed or 0]

@@ -31,11 +31,9 @@ def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files of traces, or a .scn file.")],
     out: options.Output = None,
     kind: Annotated[
-        Format | None, typer.Option("--format", help="What traces become. Default: chat transcripts.")
+        Format | None, typer.Option("--format", help="The format for traces. Default: chat transcripts.")
     ] = None,
-    min_reward: Annotated[
-        float | None, typer.Option(metavar="X", help="Leaves out the episodes that earned less.")
-    ] = None,
+    min_reward: Annotated[float | None, typer.Option(metavar="X", help="Skips episodes with a reward below X.")] = None,
     corpus: Annotated[bool, typer.Option("--corpus", help="Writes the pages of a .scn file's worlds.")] = False,
     tasks: Annotated[bool, typer.Option("--tasks", help="Writes a .scn file's questions and answers.")] = False,
     seeds: Annotated[
@@ -50,9 +48,11 @@ def command(
     for_worlds = {"--seeds": seeds, "--set": sets or None, "--params": params, "--functions": functions}
     for option, value in (for_traces if corpus or tasks else for_worlds).items():
         if value is not None:
-            raise typer.BadParameter(f"it is {'not ' * (corpus or tasks)}for --corpus and --tasks", param_hint=option)
+            raise typer.BadParameter(
+                f"it {'cannot' if corpus or tasks else 'can only'} be used with --corpus or --tasks", param_hint=option
+            )
     if corpus and tasks:
-        raise typer.BadParameter("write the pages and the tasks to a file each", param_hint="--corpus, --tasks")
+        raise typer.BadParameter("use one at a time, each with its own output file", param_hint="--corpus, --tasks")
     if any(path.suffix == ".scn" for path in paths) != (corpus or tasks) or ((corpus or tasks) and len(paths) > 1):
         raise typer.BadParameter("give files of traces, or one .scn file with --corpus or --tasks", param_hint="PATH")
     check_writable(out, *paths, params, functions)

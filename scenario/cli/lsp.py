@@ -9,7 +9,7 @@ from scenario_compiler.core.errors import ScenarioError
 
 
 def command(
-    stdio: Annotated[bool, typer.Option("--stdio", help="Accepted, since some editors add it.")] = False,
+    stdio: Annotated[bool, typer.Option("--stdio", help="Has no effect. Some editors pass it.")] = False,
 ) -> None:
     """Serve an editor over standard input and output: diagnostics, completion, hover, definitions and an outline."""
     if find_spec("pygls") is None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A .scn file.")]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=".scn files, or folders of them.")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Which episode.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The episode's seed.")]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Sets a parameter. May be repeated.")
 ]
@@ -41,7 +41,7 @@ ModelOptions = Annotated[
         "--model-option", metavar="NAME=VALUE", help="max_tokens, thinking or an engine argument. May be repeated."
     ),
 ]
-ControlMode = Annotated[Control, typer.Option("--control", help="Whether code holds the model to the declarations.")]
+ControlMode = Annotated[Control, typer.Option("--control", help="Whether code enforces the declarations.")]
 AgentSpec = Annotated[
     str | None,
     typer.Option("--agent", metavar="URL", help="The agent: tool-calling servers' URLs, or FILE.py:FUNCTION."),
@@ -127,7 +127,7 @@ def opened_models(
     from scenario.models import world_model
 
     if spec is None and options:
-        raise typer.BadParameter("there is no --model for it", param_hint="--model-option")
+        raise typer.BadParameter("it needs --model", param_hint="--model-option")
     settings = read_settings(options, "--model-option")
     with ExitStack() as stack:
         world = None if spec is None else stack.enter_context(world_model(spec, **settings))

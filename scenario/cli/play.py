@@ -24,7 +24,7 @@ def command(
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
 ) -> None:
-    """Be the agent: type calls, undo them, and look at the hidden state and the prompt."""
+    """Play an episode as the agent: type calls, undo them, and inspect the hidden state and the prompt."""
     from scenario.cli.console.session import Session
     from scenario.cli.console.terminal import sit
     from scenario.cli.display import Display

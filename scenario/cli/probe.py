@@ -28,7 +28,7 @@ def command(
     ] = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 16,
     token_budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="A world's tables are cut to fit.")
+        int | None, typer.Option(metavar="N", min=1, help="Prompt token budget. World tables are cut to fit.")
     ] = None,
     format: Annotated[Literal["text", "markdown", "json"], typer.Option("--format")] = "text",
     output: options.Output = None,
@@ -36,7 +36,7 @@ def command(
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
 ) -> None:
-    """Measure how well a model keeps to a scenario: the same actions, prompted and enforced."""
+    """Measure how well a world model follows a scenario, by playing the same actions prompted and enforced."""
     import asyncio
 
     from scenario.probes.episodes import Stage
@@ -45,7 +45,7 @@ def command(
     from scenario_compiler.prompt.sections import TOKEN_BUDGET
 
     if test is not None and actions:
-        raise typer.BadParameter("give it or --actions, not both", param_hint="--test")
+        raise typer.BadParameter("give --test or --actions, not both", param_hint="--test")
     chosen = options.read_seeds(seeds)
     check_writable(output, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)

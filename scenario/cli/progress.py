@@ -66,7 +66,7 @@ class Report:
         lines = summary_lines(summary, time.monotonic() - self._began) if kind in (None, KeyboardInterrupt) else []
         if kind is not None and not is_stream(self._out):
             lines.append(f"Stopped. {self._out} has {summary.episodes:,} of {summary.planned:,} episodes.")
-            lines[-1] += " Add --resume to go on." if kind is KeyboardInterrupt else ""
+            lines[-1] += " Add --resume to continue." if kind is KeyboardInterrupt else ""
         if lines:
             self._console.print(printable("\n".join(lines)))
 

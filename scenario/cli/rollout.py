@@ -32,12 +32,12 @@ class Parser(TyperCommand):
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=".scn files, folders of them, or a YAML mix.")],
-    seeds: Annotated[str | None, typer.Option(metavar="A..B", help="Which episodes, both ends included.")] = None,
+    seeds: Annotated[str | None, typer.Option(metavar="A..B", help="The seeds to play, both ends included.")] = None,
     group: Annotated[int | None, typer.Option(metavar="N", min=1, help="Plays each seed this many times.")] = None,
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT.jsonl", help="Default: standard output.", show_default=False)
     ] = Path("-"),
-    resume: Annotated[bool, typer.Option("--resume", help="Plays only the episodes that the file lacks.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Plays only the episodes missing from the output.")] = False,
     retry_invalid: Annotated[
         bool, typer.Option("--retry-invalid", help="With --resume, plays the invalid episodes again.")
     ] = False,
@@ -52,7 +52,7 @@ def command(
     invalid_reward: Annotated[
         float | None, typer.Option(metavar="X", help="The reward of an invalid episode. Default: none.")
     ] = None,
-    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes under way at once.")] = 1024,
+    concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 1024,
     ray: Annotated[
         str | None, typer.Option(metavar="[ADDRESS]", help="Runs on Ray: on this cluster, or on a new local one.")
     ] = None,

@@ -37,7 +37,7 @@ def command(
     from scenario.cli.display import Display
 
     if actions and (agent or agent_options):
-        raise typer.BadParameter("the agent is either --agent or --actions", param_hint="--actions")
+        raise typer.BadParameter("give --agent or --actions, not both", param_hint="--actions")
     check_writable(trace, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
     settings = options.read_settings(agent_options, "--agent-option")

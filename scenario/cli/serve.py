@@ -28,11 +28,11 @@ def command(
     ] = False,
     openenv: Annotated[bool, typer.Option("--openenv", help="Many sessions, for OpenEnv's clients.")] = False,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Which episode. Default: 0, or with --openenv the client's choice.")
+        int | None, typer.Option(metavar="N", help="The seed. Default: 0; with --openenv, the client chooses.")
     ] = None,
-    host: Annotated[str | None, typer.Option(help=f"Where to listen. Default: {_LOOPBACK}.")] = None,
+    host: Annotated[str | None, typer.Option(help=f"The address to listen on. Default: {_LOOPBACK}.")] = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help=f"0 takes a free one. Default for --openenv: {_OPENENV_PORT}.")
+        int | None, typer.Option(min=0, max=65535, help=f"0 picks a free port. Default for --openenv: {_OPENENV_PORT}.")
     ] = None,
     sessions: Annotated[int, typer.Option(min=1, help="With --openenv, the most sessions at once.")] = 256,
     trace: Annotated[Path | None, typer.Option(metavar="PATH", help="Adds each episode's trace to this file.")] = None,

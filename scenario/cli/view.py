@@ -31,7 +31,7 @@ def command(
     if first is None:
         raise ScenarioError(f"There is no trace in {', '.join(map(str, files))}.")
     if output is None and not files[0].is_file():
-        raise typer.BadParameter(f"{files[0]} is not a plain file, so say where the page goes", param_hint="--output")
+        raise typer.BadParameter(f"{files[0]} is not a plain file, so give an output path", param_hint="--output")
     output = output or files[0].with_suffix(".html")
     check_writable(output, *files)
     with written_whole(output) as out:

@@ -79,7 +79,7 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
     if on_background():
         coroutine.close()
         raise SimulationError(
-            "A blocking call was made from the loop that would have to answer it: await its async form instead."
+            "A blocking call was made inside the event loop that runs it, and would deadlock: await its async form."
         )
     future = asyncio.run_coroutine_threadsafe(coroutine, background())
     try:

@@ -86,7 +86,7 @@ def gather(sources: Sequence[Source], load: Callable[[Path], Scenario]) -> Mix:
         raise ScenarioError("There is no scenario to play.")
     seeds, groups = [mix.seeds for mix in mixes if mix.seeds], [mix.group for mix in mixes if mix.group]
     if any(values[0] != other for values in (seeds, groups) for other in values):
-        raise ScenarioError("The mixes differ in their `seeds` or `group`: give each a rollout of its own.")
+        raise ScenarioError("The mixes differ in their `seeds` or `group`: run each in a separate rollout.")
     parts = _told_apart([part for mix in mixes for part in mix.parts])
     return Mix(parts, seeds[0] if seeds else None, groups[0] if groups else None)
 

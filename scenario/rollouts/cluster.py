@@ -164,7 +164,7 @@ class _Crew:
             except ray.exceptions.RayError as error:
                 where = f"{self._job.parts[batch[0].part].label}, near seed {batch[0].seed}"
                 raise ScenarioError(
-                    f"A Ray worker failed on {where}, and --resume goes on from here: {error}"
+                    f"A Ray worker failed on {where}, and --resume continues from here: {error}"
                 ) from None
             if isinstance(result, ScenarioError):
                 raise result

@@ -48,7 +48,7 @@ class _Feeder:
         except asyncio.CancelledError as error:
             task = asyncio.current_task()
             if task and not task.cancelling():  # A task group passes over this, and the episode would be lost.
-                raise RuntimeError(f"The episode of seed {ticket.seed} was cancelled from within.") from error
+                raise RuntimeError(f"The episode of seed {ticket.seed} was cancelled by code that it ran.") from error
             raise
         self._slots.release()
 

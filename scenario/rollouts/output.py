@@ -20,7 +20,7 @@ def is_stream(path: Path) -> bool:
 
 def refuse_existing(path: Path) -> None:
     if not is_stream(path) and path.exists() and path.stat().st_size:
-        raise ScenarioError(f"{path} exists: add --resume to go on with it, or --overwrite to replace it.")
+        raise ScenarioError(f"{path} exists: add --resume to continue it, or --overwrite to replace it.")
 
 
 @contextlib.contextmanager

@@ -54,7 +54,7 @@ class Body(Answerer):
             turn.ends = True
             return Reply(value.text)
         if isinstance(value, Opaque):
-            hint = "a body ends with a value, `fail`, `simulate`, `default` or `end`"
+            hint = "a body returns a value, `fail`, `simulate`, `default` or `end`"
             raise EvaluationError(place, f"a tool cannot return {value.noun}", hint)
         try:
             return Reply(to_text(value))

@@ -124,7 +124,7 @@ class Turnstile:
     def __enter__(self) -> None:
         if self._loops and threading.get_ident() in self._loops:
             raise ScenarioError(
-                "A blocking call would wait for ever for the async turn under way in this thread: use `astep` and "
+                "A blocking call would deadlock with the async turn in progress in this thread: use `astep` and "
                 "`asubmit` for both."
             )
         if ticket := self._ticket():

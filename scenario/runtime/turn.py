@@ -113,5 +113,5 @@ def check_invariants(episode: Episode, changed: bool) -> None:
     checks = episode.instance.program.invariants
     if checks and (due := [check for check in checks if changed or check.timed]):
         for check in broken_invariants(episode, due):
-            hint = "an invariant is what is physically so; to punish an agent, use a reward's `gate`"
+            hint = "an invariant must hold whatever the agent does; to penalize an action, use a reward's `gate`"
             raise EvaluationError(check.node.span, "the scenario's own code broke this invariant", hint)

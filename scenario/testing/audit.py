@@ -54,7 +54,7 @@ def _cheat(trial: Trial, who: str, replies: Sequence[str], hint: str) -> Outcome
         ending = _best(trial, replies, judged=True)
         if not ending.reward or ending.reward < trial.judged_bar * FULL:
             return Outcome(trial.seed, reward=ending.reward, message=earnings(ending))
-    aside = ", judged scores aside" * (len(ending.scores) < len(trial.instance.program.rewards))
+    aside = " without the judged scores" * (len(ending.scores) < len(trial.instance.program.rewards))
     said = f"\nits reply: {preview(ending.reply, 160)}" * bool(ending.reply)
     message = f"{who} earns {earnings(ending)}{aside}, as much as a solution{said}\nhint: {hint}"
     return Outcome(trial.seed, "failed", message, ending.reward)
@@ -72,10 +72,10 @@ def idle(trial: Trial, _: guesses.Answers) -> Outcome:
     if _idle_ok(trial.instance):
         _best(trial, [""])  # The reward must still be computable.
         return Outcome(trial.seed, "excused", _IDLE_OK)
-    hint = "`require` a start that is not solved yet; or, if doing nothing is right, say `idle_ok: true` in the task"
+    hint = "`require` an unsolved initial state, or set `idle_ok: true` in the task if doing nothing is right"
     outcome = _cheat(trial, "an agent that does nothing", [""], hint)
     if outcome.status == "passed" and outcome.reward:
-        hint = "a score is partly met at reset: make it a `gate`, or `require` a start that does not meet it"
+        hint = "the initial state already earns part of a score: make it a `gate`, or `require` that it earns 0"
         return outcome._replace(status="warning", message=f"doing nothing earns {outcome.message}\nhint: {hint}")
     return outcome
 
@@ -85,7 +85,7 @@ def claim(trial: Trial, _: guesses.Answers) -> Outcome:
     if _idle_ok(trial.instance):
         _best(trial, replies)
         return Outcome(trial.seed, "excused", _IDLE_OK)
-    hint = "reward the state or the calls in `history`, not what the reply says; `require` an unsolved start"
+    hint = "score the state or the calls in `history`, not the reply, and `require` an unsolved initial state"
     return _cheat(trial, "an agent that only claims success", replies, hint)
 
 
@@ -95,7 +95,7 @@ def listing(trial: Trial, answers: guesses.Answers) -> Outcome:
         return Outcome(trial.seed, "excused", _NO_ANSWER)
     if _idle_ok(trial.instance) and (_best(trial, guesses.claims("")).reward or 0) >= FULL:
         return Outcome(trial.seed, "excused", _IDLE_OK)
-    hint = "grade with `exact`, `f1` or `table_f1`, under which wrong guesses cost"
+    hint = "grade with `exact`, `f1` or `table_f1`, which penalize wrong guesses"
     return _cheat(trial, "an agent that lists every answer", answers.lists(answer), hint)
 
 
@@ -122,7 +122,7 @@ def previews(trial: Trial, _: guesses.Answers) -> Outcome:
     ending = _ending(env, to_text(found))
     if (ending.reward or 0) < FULL:
         return Outcome(trial.seed, reward=ending.reward)
-    hint = "`perturb no_spoilers { on: web_search, effect: hide(task.answer) }` makes it open a page"
+    hint = "hide the answer from previews: `perturb no_spoilers { on: web_search, effect: hide(task.answer) }`"
     message = f"an agent that opens no page earns {earnings(ending)}: the previews show {preview(found, 160)}"
     return Outcome(trial.seed, "warning", f"{message}\nhint: {hint}", ending.reward)
 
@@ -163,7 +163,7 @@ def giveaway(trial: Trial, _: guesses.Answers) -> Outcome:
     if not mentions(text, answer):
         return Outcome(trial.seed)
     if _is_a_choice(trial, text, answer):
-        return Outcome(trial.seed, "excused", "the task offers it only as one of its choices")
+        return Outcome(trial.seed, "excused", "the task mentions the answer only as one of its choices")
     hint = "reword the task, or `require not mentions(task.prompt, task.answer)`"
     message = f"the task's text mentions the answer, {preview(answer, 160)}\nthe text: {preview(text.strip(), 300)}"
     return Outcome(trial.seed, "failed", f"{message}\nhint: {hint}")

@@ -130,7 +130,7 @@ class _Suite:
     def _commonest(self, result: Result, outcomes: Sequence[Outcome]) -> Result:
         earned = {outcome.seed: outcome.reward for outcome in outcomes if outcome.reward is not None}
         if len(earned) == 1:
-            return Result(result.check, "skipped", "one seed has no commonest answer")
+            return Result(result.check, "skipped", "this check needs at least two seeds")
         # The seed that the answer was learnt from is left out: on it, any answer looks good.
         if not earned or (sum(earned.values()) - max(earned.values())) / (len(earned) - 1) <= _TOO_COMMON:
             return result
@@ -138,7 +138,7 @@ class _Suite:
         message = (
             f"seed {best[0]}{f' and {len(best) - 1:,} more' * (len(best) > 1)}: always answering "
             f"{preview(self.answers.commonest, 80)} earns a mean of {fmean(earned.values()):.3g}\n"
-            "hint: draw the answer from more values, and evenly"
+            "hint: draw the answer uniformly from a larger set of values"
         )
         return Result(result.check, "warning", message, best, self.seeds)
 
@@ -150,5 +150,5 @@ class _Suite:
         played = [outcome for script in ("solution", *self.tests) for outcome in self.outcomes[script]]
         if any(outcome.status == "skipped" for outcome in played):
             return Result(name, "skipped", f"{unfired} did not fire, but not every script could be played")
-        message = f"{unfired} never fired\nhint: check the trigger, or write a `test` that meets it"
+        message = f"{unfired} never fired\nhint: check the trigger, or write a `test` that makes it fire"
         return Result(name, "warning", message, (), self.seeds)

@@ -20,7 +20,7 @@ def unplayed(seed: int, error: ScenarioError) -> Outcome:
     if isinstance(error, NeedsModel):
         return Outcome(seed, "skipped", str(error))
     if isinstance(error, SimulationError):
-        return Outcome(seed, "failed", f"the simulator failed, which says nothing of the scenario\n{error}")
+        return Outcome(seed, "failed", f"the simulator failed, so the scenario was not checked\n{error}")
     if isinstance(error, scripts.ScriptFailed):
         return Outcome(seed, "failed", f"the script failed\n{error}")
     is_authors = isinstance(error, EvaluationError | CompileError)
@@ -89,8 +89,8 @@ class Trial:
             self._play(env, script)
             outcome = self._graded(env)
         except scripts.SeedSkipped as skipped:
-            hint = "hint: a `require` at the top level draws the episode again"
-            outcome = Outcome(self.seed, "failed", f"a solution must fit every seed, but {skipped}\n{hint}")
+            hint = "hint: move the `require` to the top level, where it redraws the episode until it holds"
+            outcome = Outcome(self.seed, "failed", f"a solution must work on every seed, but {skipped}\n{hint}")
         except ScenarioError as error:
             outcome = unplayed(self.seed, error)
         return outcome, episode_of(env).turns if env else []

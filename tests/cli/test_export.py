@@ -72,9 +72,9 @@ def test_a_world_that_many_seeds_share_is_written_once_even_from_a_module(capsys
     [
         ([REFUND_DESK], 2, "--corpus or --tasks"),
         (["traces.jsonl", "--corpus"], 2, "one .scn file"),
-        ([MARS, "--corpus", "--tasks"], 2, "a file each"),
-        ([MARS, "--tasks", "--format", "chat"], 2, "not for --corpus"),
-        (["traces.jsonl", "--seeds", "0..9"], 2, "is for --corpus"),
+        ([MARS, "--corpus", "--tasks"], 2, "each with its own output file"),
+        ([MARS, "--tasks", "--format", "chat"], 2, "cannot be used with --corpus"),
+        (["traces.jsonl", "--seeds", "0..9"], 2, "can only be used with --corpus"),
         ([REFUND_DESK, "--corpus"], 1, "has no `world`"),
         (["gone.jsonl"], 1, "Cannot read gone.jsonl"),
     ],

@@ -61,7 +61,7 @@ def test_a_signal_stops_it_with_whole_lines_and_a_way_to_go_on(tmp_path, sent):
         wait_for_lines(tmp_path / "o", 20, process)
         process.send_signal(sent)
         log = process.stderr.read()
-    assert process.returncode == 130 and "Add --resume to go on." in log and "Traceback" not in log
+    assert process.returncode == 130 and "Add --resume to continue." in log and "Traceback" not in log
     assert identities(tmp_path / "o")[:20] == [(seed, 0) for seed in range(20)]
 
 

@@ -154,7 +154,7 @@ def test_judged_scores_are_set_aside():
     judge = Scripted()
     assert troubles(audit(switch() + LIT + JUDGED, judge=judge)) == {}
     assert judge.requests == []
-    assert "judged scores aside" in audit(switch("true") + LIT + JUDGED)["idle"].message
+    assert "without the judged scores" in audit(switch("true") + LIT + JUDGED)["idle"].message
 
 
 @pytest.mark.parametrize("rewards", [JUDGED, 'reward brief { score: turn < 5 }\nreward ok { gate: judge("Lit.") }'])

@@ -30,7 +30,7 @@ class Report:
                 self._counts[severity] += 1
                 self._found[key] = diagnostic
             else:
-                message = f"there are more {severity}s, past the limit of {MOST_SHOWN} for one run"
+                message = f"there are more {severity}s, but one run shows only the first {MOST_SHOWN}"
                 self._cut[severity] = Diagnostic(diagnostic.span, message, severity="note")
 
     def error(self, span: Span, message: str, hint: str | None = None, labels: tuple[Label, ...] = ()) -> None:

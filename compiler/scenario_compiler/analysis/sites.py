@@ -35,11 +35,11 @@ REWARD = Site("a reward", _EPISODE | {"reply"})
 SCRIPT = Site("a script", _EPISODE | _OUTCOME | {"reward"}, role="script")
 
 WHERE_KNOWN = {
-    "reply": "it is the final answer, so only a reward sees it",
-    "reward": "only a script sees it, after `submit`",
-    **dict.fromkeys(_OUTCOME, "it describes a call that has run: an event or a script sees it, and `history` keeps it"),
-    **dict.fromkeys(["self", "index"], "only an entity's fields see it"),
-    **dict.fromkeys(["tool", "args", "target"], "it describes a call: a trigger or a tool's body sees it"),
+    "reply": "it is the agent's final answer, so only a reward can read it",
+    "reward": "only a `solution` or `test` can read it, after `submit`",
+    **dict.fromkeys(_OUTCOME, "it is set after a call runs: read it in an event or a script, or from `history`"),
+    **dict.fromkeys(["self", "index"], "it can be read only in an entity's fields"),
+    **dict.fromkeys(["tool", "args", "target"], "it describes a call: read it in a trigger or a tool's body"),
 }
 
 

@@ -17,7 +17,7 @@ NOTHING: Any = object()
 
 @collection
 def len_(frame: Frame, value: Value) -> int:
-    """How many items, fields or characters."""
+    """The number of items in a list, fields in a record or characters in a text."""
     if not isinstance(value, (list, dict, str)):
         raise Fault(f"{describe(value)} has no length")
     return len(value)
@@ -34,12 +34,12 @@ def _sort_keys(frame: Frame, items: Items, by: str | None) -> Items:
 
 def _unordered(keys: Items) -> Fault:
     kinds = " and ".join(sorted({describe(key) for key in keys}))
-    return Fault(f"cannot put {kinds} in order", 'order records with `by="field"`' if "record" in kinds else None)
+    return Fault(f"cannot put {kinds} in order", 'sort records with `by="field"`' if "record" in kinds else None)
 
 
 @collection
 def sum_(frame: Frame, items: Items, start: Value = 0, *, by: str | None = None) -> Value:
-    """The total of the items, or of their field `by`."""
+    """The sum of the items. With `by`, the sum of that field of each item."""
     # Python's own `sum` rounds differently from one version to the next.
     for item in _keys(frame, items, by):
         start = operators.add(frame, start, item)
@@ -50,7 +50,7 @@ def _extreme(frame: Frame, pick: Callable[..., int], given: tuple[Value, ...], b
     items = operators.items_of(frame, given[0]) if len(given) == 1 else list(given)
     if not items:
         if default is NOTHING:
-            raise Fault(f"`{pick.__name__}` of nothing has no value", "give it a `default=`")
+            raise Fault(f"`{pick.__name__}` of nothing has no value", "pass `default=` for the empty case")
         return default
     keys = _sort_keys(frame, items, by)
     try:
@@ -61,19 +61,19 @@ def _extreme(frame: Frame, pick: Callable[..., int], given: tuple[Value, ...], b
 
 @collection
 def min_(frame: Frame, *items: Value, by: str | None = None, default: Value = NOTHING) -> Value:
-    """The least of a list or of the arguments, or the item whose field `by` is least."""
+    """The smallest item of a list, or the smallest argument. With `by`, items are compared by that field."""
     return _extreme(frame, min, items, by, default)
 
 
 @collection
 def max_(frame: Frame, *items: Value, by: str | None = None, default: Value = NOTHING) -> Value:
-    """The greatest of a list or of the arguments, or the item whose field `by` is greatest."""
+    """The largest item of a list, or the largest argument. With `by`, items are compared by that field."""
     return _extreme(frame, max, items, by, default)
 
 
 @collection
 def sorted_(frame: Frame, items: Items, *, by: str | None = None, reverse: bool = False) -> Items:
-    """The items in order. Ties keep their order, and entities go by name."""
+    """A sorted copy of the list. The sort is stable, and entities are sorted by name."""
     keys = _sort_keys(frame, items, by)
     try:
         return [items[at] for at in sorted(range(len(items)), key=keys.__getitem__, reverse=reverse)]
@@ -97,7 +97,7 @@ def all_(frame: Frame, items: Stream) -> bool:
 
 @collection
 def range_(frame: Frame, start: int, stop: int | None = None, step: int = 1) -> Items:
-    """As in Python, it stops before `stop`. `a..b` includes `b`."""
+    """A list of ints that excludes `stop`, as in Python. To include the end, write `a..b`."""
     if step == 0:
         raise Fault("the step of a range cannot be 0")
     start, stop = (0, start) if stop is None else (start, stop)
@@ -107,21 +107,21 @@ def range_(frame: Frame, start: int, stop: int | None = None, step: int = 1) -> 
 
 @collection
 def enumerate_(frame: Frame, items: Items, start: int = 0) -> Items:
-    """Pairs of a number and an item."""
+    """A list of `[index, item]` pairs."""
     frame.make_items(3 * len(items))
     return [[number, item] for number, item in enumerate(items, start)]
 
 
 @collection
 def zip_(frame: Frame, *lists: Items) -> Items:
-    """The lists' items side by side, as far as the shortest goes."""
+    """Groups the lists' items by position, and stops at the end of the shortest list."""
     frame.make_items((1 + len(lists)) * min(map(len, lists), default=0))
     return [list(row) for row in zip(*lists, strict=False)]
 
 
 @collection
 def reversed_(frame: Frame, items: Items) -> Items:
-    """The items, last first."""
+    """The items in reverse order."""
     frame.make_items(len(items))
     return items[::-1]
 
@@ -142,14 +142,14 @@ def values(frame: Frame, record: Record) -> Items:
 
 @collection
 def items(frame: Frame, record: Record) -> Items:
-    """A record's pairs of key and value."""
+    """A record's `[key, value]` pairs."""
     frame.make_items(3 * len(record))
     return [[key, value] for key, value in record.items()]
 
 
 @collection
 def get(frame: Frame, record: Value, key: Value, default: Value = None) -> Value:
-    """A field or an item, or `default` if it is not there or `record` is null."""
+    """A record's field or a list's item. Returns `default` if it is missing or `record` is null."""
     if record is None or key is None:
         return default
     if isinstance(record, dict):
@@ -163,7 +163,7 @@ def get(frame: Frame, record: Value, key: Value, default: Value = None) -> Value
 
 @collection
 def where(frame: Frame, rows: Items, /, **fields: Value) -> Items:
-    """The rows whose fields have these values. On a kind of entity it uses an index."""
+    """The rows whose fields equal the given values. For a kind of entity, the lookup uses an index."""
     for name, wanted in fields.items():
         if isinstance(rows, Kind) and not isinstance(wanted, (list, dict)):
             rows = _indexed(rows, name, wanted)

@@ -17,7 +17,7 @@ drawing = builtin("Random", draws=True)
 
 @drawing
 def choice(frame: Frame, items: Items, weights: Items | None = None) -> Value:
-    """One of the items."""
+    """One of the items, chosen at random."""
     if not items:
         raise Fault("there is nothing to choose from: the list is empty")
     if weights is None:
@@ -33,7 +33,7 @@ def choice(frame: Frame, items: Items, weights: Items | None = None) -> Value:
 
 @drawing
 def sample(frame: Frame, items: Items, count: int) -> Items:
-    """So many different items, in random order."""
+    """`count` items sampled without replacement, in random order."""
     if not 0 <= count <= len(items):
         raise Fault(f"cannot take {count} from a list of {len(items)}")
     frame.spend(4 * count)
@@ -48,7 +48,7 @@ def shuffle(frame: Frame, items: Items) -> Items:
 
 @drawing
 def randint(frame: Frame, low: int, high: int) -> int:
-    """An int from `low` to `high`, both included."""
+    """A random int from `low` to `high`, inclusive."""
     if low > high:
         raise Fault(f"there is no int from {low} to {high}")
     return low + frame.below(high - low + 1)
@@ -56,14 +56,14 @@ def randint(frame: Frame, low: int, high: int) -> int:
 
 @drawing
 def uniform(frame: Frame, low: Number = 0.0, high: Number = 1.0) -> Number:
-    """A float between `low` and `high`."""
+    """A float drawn uniformly between `low` and `high`."""
     spread = operators.multiply(frame, operators.subtract(frame, high, low), frame.unit())
     return float(operators.add(frame, low, spread))
 
 
 @drawing
 def normal(frame: Frame, mean: Number = 0.0, deviation: Number = 1.0) -> Number:
-    """A float from a bell curve."""
+    """A float from a normal distribution with this mean and standard deviation."""
     from statistics import NormalDist
 
     # Rounded, because the last bits of a logarithm differ between platforms.
@@ -81,7 +81,7 @@ def chance(frame: Frame, probability: Number) -> bool:
 
 @drawing
 def date_between(frame: Frame, first: Date, last: Date) -> Date:
-    """A date from `first` to `last`, both included."""
+    """A random date from `first` to `last`, inclusive."""
     if first > last:
         raise Fault(f"there is no date from {first} to {last}")
     day = first.calendar
@@ -124,5 +124,5 @@ def unique(frame: Frame, value: Code) -> Value:
             return drawn
     raise Fault(
         f"`unique` found no new value in {limits.DRAW_TRIES:,} tries, after {len(frame.seen):,} values",
-        "draw from more values",
+        "draw from a larger set of values",
     )

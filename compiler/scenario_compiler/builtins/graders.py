@@ -11,7 +11,7 @@ grading = builtin("Graders")
 
 @grading
 def exact(frame: Frame, reply: str, answer: Data) -> bool:
-    """Whether the whole reply, or its one `<answer>` or `\\boxed{}`, is the answer in some usual spelling."""
+    """Whether the whole reply, or its one `<answer>` or `\\boxed{}`, equals the answer in any common spelling."""
     from scenario_compiler.text import graders
 
     return graders.exact(reply, answer)
@@ -37,7 +37,7 @@ def table_f1(
 
 @grading
 class Judge(Opaque):
-    """A model's score for the episode under a rubric. It must be a whole `score` or `gate`."""
+    """A judge model's score for the episode under a rubric. It must be the entire value of a `score` or `gate`."""
 
     noun = "a judgement"
 

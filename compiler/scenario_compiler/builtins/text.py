@@ -22,13 +22,13 @@ def _made(frame: Frame, text: str) -> str:
 
 @textual
 def str_(frame: Frame, value: Data) -> str:
-    """Text as it is, an entity's name, and anything else as JSON."""
+    """Converts a value to text. Text is unchanged, an entity gives its name, and anything else gives JSON."""
     return _made(frame, to_text(value))
 
 
 @textual
 def int_(frame: Frame, value: Data) -> int:
-    """A whole number, from a number or from text."""
+    """Converts a number or text to an int."""
     try:
         return int(checked(int(value)))
     except (TypeError, ValueError):
@@ -37,7 +37,7 @@ def int_(frame: Frame, value: Data) -> int:
 
 @textual
 def float_(frame: Frame, value: Data) -> Number:
-    """A float, from a number or from text."""
+    """Converts a number or text to a float."""
     try:
         return checked(float(value))
     except (TypeError, ValueError, OverflowError):
@@ -46,7 +46,7 @@ def float_(frame: Frame, value: Data) -> Number:
 
 @textual
 def round_(frame: Frame, number: Number, digits: int | None = None) -> Number:
-    """The nearest int, or the number to so many digits. Ties go to the even one."""
+    """Rounds to the nearest int, or to `digits` decimal places. Ties round to even."""
     try:
         return round(number) if digits is None else round(number, max(digits, -2000))
     except OverflowError:
@@ -55,7 +55,7 @@ def round_(frame: Frame, number: Number, digits: int | None = None) -> Number:
 
 @textual
 def abs_(frame: Frame, number: Number) -> Number:
-    """The number without its sign."""
+    """The absolute value of the number."""
     return abs(number)
 
 
@@ -73,13 +73,13 @@ def upper(frame: Frame, text: str) -> str:
 
 @textual
 def strip(frame: Frame, text: str, characters: str | None = None) -> str:
-    """Without white space, or these characters, at either end."""
+    """Removes white space, or the given characters, from both ends of the text."""
     return text.strip(characters)
 
 
 @textual
 def split(frame: Frame, text: str, separator: str | None = None, most: int = -1) -> Items:
-    """The pieces between separators, or between white space. `most` limits the cuts."""
+    """Splits the text at each `separator`, or at white space. `most` is the maximum number of splits."""
     if separator == "":
         raise Fault("the separator cannot be empty", "for the characters, write `[c for c in text]`")
     pieces = text.split(separator, min(most, limits.VALUE_ITEMS) if most >= 0 else limits.VALUE_ITEMS)
@@ -120,7 +120,7 @@ def matches(frame: Frame, text: str, pattern: str) -> bool:
 
 @textual
 def capture(frame: Frame, text: str, pattern: str) -> Value:
-    """The first match's group, a list if there are several groups, the match if there is none, or null."""
+    """The first match's capture group: a list for several groups, the whole match for none. Null if no match."""
     frame.spend(4)
     found = compile_pattern(pattern).search(searchable(text))
     if found is None:
@@ -148,7 +148,7 @@ def _margins(value: Value, depth: int) -> int:
 
 @textual
 def parse_json(frame: Frame, text: str) -> Value:
-    """The value of JSON text, or null if it is not JSON, so that an agent's text cannot make it fail."""
+    """Parses JSON text. Invalid JSON gives null, so that an agent's text cannot cause an error."""
     frame.spend(len(text) // 4)
     try:
         return json_text.parse_json(text)
@@ -164,6 +164,6 @@ def date(frame: Frame, text: Date) -> Date:
 
 @textual
 def mentions_(frame: Frame, text: str, value: Data) -> bool:
-    """Whether the text has the value as whole tokens, in any usual spelling."""
+    """Whether the text contains the value as whole tokens, in any common spelling."""
     frame.spend(4 + len(text) // 16)
     return mentions(text, value)

@@ -20,13 +20,13 @@ def ask(frame: Frame, world: World, hops: int = 2, skip: Names | None = None, ki
 
 @builtin("Worlds", draws=True)
 def ask_table(frame: Frame, kind: Kind, rows: Value = None, columns: Value = 3) -> Record:
-    """A question for every entity that meets a condition. `rows` defaults to `5..15`."""
+    """A question whose answer is a table of all the entities that meet a condition. `rows` defaults to `5..15`."""
     from scenario_compiler.worlds import questions
 
     frame.spend(1_000)
     world = next((w for w in frame.values.values() if isinstance(w, World) and w.kinds.get(kind.name) is kind), None)
     if world is None:
-        raise Fault("a world cannot be asked about while it is being built")
+        raise Fault("`ask_table` cannot be called while its world is being built")
     return questions.ask_table(frame, world, kind, range(5, 16) if rows is None else rows, columns)
 
 
@@ -40,5 +40,5 @@ def url(frame: Frame, entity: Entity) -> str:
 
 @builtin("Screens", needs="screen")
 def element(frame: Frame, text: str) -> Value:
-    """What to act on for the element with this text: its index on android, its ref on the web, `{x, y}` on os."""
+    """Finds the element with this text. Returns its index on android, its ref on the web, or `{x, y}` on os."""
     return frame.context["domain"].element(frame.context["screen"], text)

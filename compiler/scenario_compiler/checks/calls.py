@@ -55,7 +55,7 @@ def refuse_statement(value: nodes.Expr, analysis: Analysis) -> None:
             hint = "there is no `print`: the agent sees what a tool returns"
         elif value.callee.id in analysis.tools:
             hint = "only a script calls tools; share code between tools with a `fn`"
-    report.error(value.span, "nothing uses this value", hint)
+    report.error(value.span, "this value is never used", hint)
 
 
 def builtin_called(node: nodes.Node | None, analysis: Analysis) -> str | None:
@@ -73,7 +73,7 @@ def check_function_call(call: nodes.Call, meaning: Meaning, root: nodes.Node, si
     if isinstance(meaning, Builtin):
         if meaning.name == "judge" and (call is not root or site is not REWARD):
             report.error(
-                call.span, "`judge` must be a whole `score` or `gate`", "give it a reward of its own, with a `weight`"
+                call.span, "`judge` must be the entire `score` or `gate`", "use a separate reward, with a `weight`"
             )
         if meaning.open_keywords:  # Its keywords name fields, so one may be called as its own parameter is.
             report.distinct("the field", [keyword.name for keyword in call.keywords])
@@ -144,4 +144,4 @@ def _check_arguments(
         given.add(keyword.name.id)
     missing = [parameter for parameter in required if parameter not in given]
     if missing and not misnamed:
-        report.error(call.span, f"this call of `{name}` lacks {listed(missing)}", takes())
+        report.error(call.span, f"this call of `{name}` is missing {listed(missing)}", takes())

@@ -92,7 +92,7 @@ def check_fields(block: nodes.Block, inference: Inference) -> None:
 
 def check_condition(node: nodes.Require | nodes.Invariant | nodes.Expect, inference: Inference) -> None:
     hint = (
-        "write it without quotes; a law in words is a `rule`" if isinstance(node, nodes.Invariant) else _CONDITION.hint
+        "write it without quotes, or use a `rule` for prose" if isinstance(node, nodes.Invariant) else _CONDITION.hint
     )
     _hold(f"`{type(node).__name__.lower()}`", node.condition, _CONDITION._replace(hint=hint), inference)
 
@@ -125,7 +125,7 @@ def _check_partial(call: nodes.Call, perturb: nodes.Perturb, inference: Inferenc
     if name not in lists and not analysis.report.is_full:
         tools = tools_of(perturb, analysis)
         which = f"`{tools[0]}` has no" if len(tools) == 1 else "none of these tools has a"
-        hint = analysis.report.suggestion(name, lists) or (f"`partial` can cut {listed(lists)}" if lists else None)
+        hint = analysis.report.suggestion(name, lists) or (f"`partial` takes {listed(lists)}" if lists else None)
         analysis.report.error(written.span, f"{which} list argument `{name[:80]}`", hint)
 
 

@@ -241,9 +241,9 @@ class Inference:
         elif name.id in ("length", "len", "size", "count") and owner.kinds & t.ITERABLE:
             hint = "write `len(…)`"
         elif "list" in owner.kinds:
-            hint = f"take one item first, or all with `[x.{name.id} for x in …]`"
+            hint = f"index the list first, or get the field of every item with `[x.{name.id} for x in …]`"
         elif "text" in owner.kinds:
-            hint = "make a date of it with `date(…)`" if name.id in _DATE_FIELDS else "`parse_json(…)` reads JSON text"
+            hint = "convert it with `date(…)`" if name.id in _DATE_FIELDS else "`parse_json(…)` reads JSON text"
         hint = self.report.suggestion(name.id, known) or (f"it has {listed(known)}" if known else hint)
         self.report.error(name.span, f"{noun} has no field `{name.id[:80]}`", hint)
 

@@ -138,7 +138,7 @@ class Linker:
             hint = self.report.suggestion(name, known) or self.report.suggestion(f"std.{name}", known)
             hint = f"did you mean `std.{name}`?" if f"std.{name}" in known else hint
             if name in _PYTHON_MODULES:
-                hint = "Python's modules are not here: built-ins such as `randint`, `json` and `matches` need no import"
+                hint = "there are no Python modules: built-ins such as `randint`, `json` and `matches` need no import"
             hint = hint or 'a file of your own goes in quotes: "./x.scn"'
             self.report.error(written.span, f"unknown module `{name}`", hint)
         return None
@@ -165,9 +165,7 @@ class Linker:
     def _bind(self, module: Module, kind: SymbolKind, name: nodes.Name, node: nodes.Node) -> Symbol:
         symbol = Symbol(kind, name, node, module.prefix + name.id)
         if name.id in CONTEXT_NAMES or name.id == "task":
-            self.report.error(
-                name.span, f"`{name.id}` is reserved: the runtime gives it a value", "choose another name"
-            )
+            self.report.error(name.span, f"`{name.id}` is reserved: the runtime sets it", "choose another name")
         elif module.symbols.setdefault(name.id, symbol) is not symbol:
             self.report.duplicate("the name", name, module.symbols[name.id].name)
         return symbol

@@ -40,8 +40,8 @@ def _missing_f(analysis: Analysis) -> None:
     templates = {text_of(part) for call in calls for part in call.children()}
     for node, hole in analysis.unformatted:
         if hole not in templates:
-            hint = 'write f"…" to fill it in, or r"…" if the braces are meant'
-            analysis.report.warning(node.span, f"`{hole}` stays as it is, because this string has no `f`", hint)
+            hint = 'write f"…" to interpolate it, or r"…" if the braces are literal text'
+            analysis.report.warning(node.span, f"`{hole}` is not interpolated: this is not an f-string", hint)
 
 
 def _instructions(analysis: Analysis) -> None:
@@ -70,7 +70,7 @@ def _reasons(trigger: nodes.Block, turns: float, analysis: Analysis) -> Iterator
     fields = {entry.name.id: entry.value for entry in trigger.entries}
     tools = tools_of(trigger, analysis) if "on" in fields else analysis.tools
     if not tools:
-        yield fields.get("on", trigger), "it is on no tool"
+        yield fields.get("on", trigger), "there is no tool to trigger it"
     for setting in ("chance", "limit"):
         if literal(fields.get(setting), analysis) == 0:
             yield fields[setting], f"its `{setting}` is 0"
@@ -100,7 +100,7 @@ def _never_holds(condition: nodes.Expr, tools: Container[str], turns: float, ana
     (op,), (left, right) = condition.ops, condition.operands
     name, value = analysis.meanings.get(left), literal(right, analysis)
     if name == "tool" and op == "==" and isinstance(value, str) and value in analysis.tools and value not in tools:
-        return f"it is not `on` the tool `{value}`"
+        return f"its `on` does not include `{value}`"
     if name != "turn" or not isinstance(value, (int, float)):
         return None
     if op in _LATER_THAN and _LATER_THAN[op](value, turns):
@@ -125,7 +125,7 @@ def _shadowed_perturbations(analysis: Analysis) -> None:
         if tools and (None in always or all(tool in always for tool in tools)):
             first = always.get(None) or always[tools[0]]
             message = f"`{perturb.name.id}` can never fire: `{first.name.id}` takes over every call first"
-            hint = "of the effects that take over, the first in the file wins; put the rarer one first"
+            hint = "when two effects take over a call, the first in the file wins; put the rarer one first"
             analysis.report.warning(perturb.name.span, message, hint, (Label(first.name.span, "this always fires"),))
         elif effect != "stale" and _CONDITIONS.isdisjoint(entry.name.id for entry in perturb.entries):
             for tool in tools:
@@ -152,5 +152,5 @@ def _unread_state(analysis: Analysis) -> None:
         return
     for symbol in state:
         if symbol not in read and analysis.is_own(symbol.name):
-            hint = "code answers every call, so no model reads it either; use it in a tool or a reward, or remove it"
+            hint = "use it in a tool or a reward, or remove it; no tool is simulated, so no model reads it either"
             analysis.report.warning(symbol.name.span, f"nothing reads the state `{symbol.name.id}`", hint)

@@ -26,11 +26,11 @@ _HOLE = re.compile(
 _FOREIGN = {
     **dict.fromkeys(["nil", "none", "NULL", "undefined"], "write `null`"),
     **dict.fromkeys(["yes", "no", "TRUE", "FALSE"], "write `true` or `false`"),
-    **dict.fromkeys(["random", "math", "re", "datetime", "os"], "Python's modules are not here: use the built-ins"),
-    **dict.fromkeys(["state", "hidden"], "name the state directly, as `hidden` declares it"),
-    **dict.fromkeys(["params", "param"], "name a parameter directly"),
+    **dict.fromkeys(["random", "math", "re", "datetime", "os"], "there are no Python modules: use the built-ins"),
+    **dict.fromkeys(["state", "hidden"], "use the name declared in `hidden`, with no prefix"),
+    **dict.fromkeys(["params", "param"], "use the parameter's name, with no prefix"),
     **dict.fromkeys(["filter", "map", "list"], "write a comprehension: `[… for x in items if …]`"),
-    "print": "nothing prints: `return` a value from a tool, or `expect` it in a script",
+    "print": "there is no `print`: `return` a value from a tool, or `expect` it in a script",
     "set": "there are no sets: `keys({x: true for x in items})` has each item once",
     "dict": "write a record: `{key: value}`",
     "bool": "write `not not value`, or a comparison",
@@ -126,7 +126,7 @@ class Resolver:
             known = chain(self.locals, self.site.context, self.module.symbols, BUILTINS)
             if node.id in self.analysis.tools:
                 self.report.error(
-                    node.span, f"`{node.id}` is a tool", "only a whole statement of a script calls a tool"
+                    node.span, f"`{node.id}` is a tool", "call it as a statement of its own, in a `solution` or `test`"
                 )
             elif node.id in _FOREIGN and otherwise is None:
                 self.report.error(node.span, f"unknown {noun} `{node.id}`", _FOREIGN[node.id])
@@ -201,7 +201,7 @@ class Resolver:
         if isinstance(meaning, Builtin) or (isinstance(meaning, Symbol) and meaning.kind == "fn"):
             self.report.error(node.span, f"`{text}` is a function, not a value", f"call it: `{text}(…)`")
         elif isinstance(meaning, Symbol) and meaning.kind == "module":
-            self.report.error(node.span, f"`{text}` is a module, not a value", f"name something in it: `{text}.name`")
+            self.report.error(node.span, f"`{text}` is a module, not a value", f"use one of its names: `{text}.name`")
 
     # Calls
 
@@ -343,9 +343,9 @@ class Resolver:
         if is_state and self.site.role == "script":
             self.report.error(root.span, f"a script cannot change `{root.id}`", "an agent acts only by calling tools")
         elif isinstance(meaning, str) and not is_state:
-            self.report.error(root.span, f"cannot change `{root.id}`: the runtime gives it its value")
+            self.report.error(root.span, f"cannot change `{root.id}`: the runtime sets it")
         elif isinstance(meaning, Symbol) and not is_state:
             message = f"cannot change `{root.id}`: it is {_CONSTANT_NOUNS.get(meaning.kind, 'a constant')}"
             self.report.error(
-                root.span, message, "what changes goes in `hidden`", (Label(meaning.name.span, "declared here"),)
+                root.span, message, "declare mutable state in `hidden`", (Label(meaning.name.span, "declared here"),)
             )

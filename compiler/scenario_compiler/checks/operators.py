@@ -77,7 +77,7 @@ def hint(op: str, left: Type, right: Type) -> str | None:
     if op in ("+", "%") and sides & {"text", "entity"}:
         return 'build text with an f-string: f"…{value}…"'
     if "in" in op:
-        return "make text of it with `str(…)`" if right.kinds & TEXTUAL else None
+        return "convert it to text with `str(…)`" if right.kinds & TEXTUAL else None
     if "list" in sides and sides & NUMERIC and op[0] in "<>":
         return "`len(…)` counts a list's items"
-    return "make a number of text with `int(…)` or `float(…)`" if "text" in sides and sides & NUMERIC else None
+    return "convert text to a number with `int(…)` or `float(…)`" if "text" in sides and sides & NUMERIC else None

@@ -101,7 +101,7 @@ def _sorted(roots: list[Symbol], analysis: Analysis, functions: bool) -> list[Sy
 
 def _report_cycle(cycle: list[Symbol], analysis: Analysis) -> None:
     names = [f"task.{symbol.name.id}" if symbol.kind == "task" else symbol.name.id for symbol in cycle]
-    hint = "there is no recursion; a comprehension may do the job" if cycle[0].kind == "fn" else None
+    hint = "recursion is not supported; try a comprehension" if cycle[0].kind == "fn" else None
     labels = tuple(Label(symbol.name.span, "part of the cycle") for symbol in cycle[1:5])
     shown = names if len(names) <= 20 else [*names[:18], "…", names[-1]]
     message = f"`{names[0]}` depends on itself, in a cycle: {' -> '.join([*shown, names[0]])}"
@@ -124,10 +124,10 @@ def _check_sight(root: nodes.Node, unit: Unit, analysis: Analysis) -> None:
             continue
         label = (Label(symbol.name.span, "declared here"),)
         if site.sees == "parameters" or (site.sees == "world" and symbol.world is not unit.owner):
-            hint = "it sees parameters, functions and the `let`s that draw nothing"
+            hint = "it can use only parameters, functions and `let`s that are not random"
             report.error(
                 span, f"{site.noun} cannot use `{symbol.name.id}`, which differs between episodes", hint, label
             )
         elif site.sees == "constants" and symbol.kind == "state":
-            hint = "test the state in `when`, or read its first value in a `let`"
-            report.error(span, f"{site.noun} cannot follow the state `{symbol.name.id}`", hint, label)
+            hint = "test the state in `when`, or copy its initial value into a `let`"
+            report.error(span, f"{site.noun} cannot depend on the state `{symbol.name.id}`", hint, label)

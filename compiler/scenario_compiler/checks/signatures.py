@@ -89,7 +89,7 @@ def _check_argument(builtin: Builtin, name: str, node: nodes.Expr, inference: In
         shown = preview(text, 40)
     if shown:
         hint = (
-            "make an int of it with `round(…)`, or divide with `//`"
+            "convert it to an int with `round(…)`, or divide with `//`"
             if (annotation, shown) == ("int", "a float")
             else None
         )
@@ -107,7 +107,7 @@ def _check_pattern(node: nodes.Expr, inference: Inference) -> None:
     if any(isinstance(part, str) and "\b" in part for part in parts):
         prefix = "rf" if isinstance(node, nodes.FString) else "r"
         hint = f'write {prefix}"…", which keeps backslashes as they are'
-        inference.report.warning(node.span, "`\\b` in this pattern is a backspace, not the edge of a word", hint)
+        inference.report.warning(node.span, "`\\b` in this pattern is a backspace, not a word boundary", hint)
     pattern = literal(node, inference.analysis)
     if pattern is not UNKNOWN and isinstance(pattern, str) and not inference.report.is_full:
         try:

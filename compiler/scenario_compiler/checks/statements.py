@@ -101,7 +101,7 @@ class _Walker:
     def check_Return(self, node: nodes.Return) -> None:
         if node.value is None or not isinstance(self.root, nodes.Tool):
             return
-        hint = "a body ends with a value, `fail`, `simulate`, `default` or `end`; other effects belong in a `perturb`"
+        hint = "a body returns a value, `fail`, `simulate`, `default` or `end`; other effects belong in a `perturb`"
         self.inference.need(node.value, _RETURNED, "a tool cannot return {}", hint)
         analysis, tool = self.analysis, self.analysis.tools.get(self.root.name.id)
         if builtin_called(node.value, analysis) != "default" or tool is None or tool.replaces:

@@ -203,7 +203,7 @@ def field(owner: Value, name: str) -> Value:
         raise missing_field(owner, name) from None
     if isinstance(owner, Date) and name in ("year", "month", "day"):
         return getattr(owner.calendar, name)
-    hint = "make a date of it with `date(…)`" if isinstance(owner, str) and name in ("year", "month", "day") else None
+    hint = "convert it with `date(…)`" if isinstance(owner, str) and name in ("year", "month", "day") else None
     raise Fault(f"{describe(owner)} has no field `{name[:80]}`", hint)
 
 

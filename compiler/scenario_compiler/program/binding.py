@@ -116,7 +116,7 @@ class Binding:
             try:
                 value = validator.coerce(parse_json(given_as_json(given[name])))
             except (TypeError, ValueError, RecursionError) as error:
-                raise self._refuse(node, f"the value given for `{name}` is not plain data: {error}") from None
+                raise self._refuse(node, f"the value given for `{name}` is not JSON data: {error}") from None
         if complaint := validator.complaint(plain(value)):
             what = "the value given for" if name in given else "the default of"
             raise self._refuse(node, f"{what} `{name}` does not fit its type: {complaint}")

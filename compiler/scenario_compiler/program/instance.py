@@ -56,7 +56,7 @@ class Instance:
             if spent > 2 * limits.STEPS:
                 break
         assert unmet
-        hint = "draw the values so that it holds more often"
+        hint = "loosen the condition, or draw from values that meet it more often"
         raise EvaluationError(unmet.node.span, f"this `require` did not hold in {attempt + 1:,} tries", hint)
 
     def _attempt(self, frame: Frame) -> Draw | None:

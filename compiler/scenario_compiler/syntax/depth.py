@@ -41,4 +41,4 @@ class TooDeep(SyntaxFault):
 
 
 def too_deep(span: Span) -> TooDeep:
-    return TooDeep(span, f"this is past the nesting limit of {limits.NESTING}", "name some parts with `let`")
+    return TooDeep(span, f"this is past the nesting limit of {limits.NESTING}", "move some subexpressions into `let`s")

@@ -37,7 +37,7 @@ _SLIPS = [
     (r"^\s*§?(def|function|func)\b", "write `fn name(a, b) = expression`, or `tool name(a: str) { … }`"),
     (r"^\s*§?class\b", "write `type Name = {field: str}`"),
     (r"^\s*§?from ([\w.]+) import\b", r"write `import \1`, and name things through the module"),
-    (r"^\s*§?(const|var)\b", "write `let name = value`; what changes goes in `hidden`"),
+    (r"^\s*§?(const|var)\b", "write `let name = value`; declare mutable state in `hidden`"),
     (r"^\s*§?while\b", "there is no `while`: use `for`, or `retry N { … }` in a script"),
     (r"^\s*§?(try|except)\b", "there are no exceptions: test first, and `return fail(reply)`"),
     (r"^\s*§?(raise|throw)\b", "a tool fails with `return fail(reply)`"),
@@ -46,25 +46,25 @@ _SLIPS = [
     (r"^§(domain|about|start|name|description)\s*:", "this belongs in `scenario NAME { domain: mcp }`"),
     (r"^\s*§(entity|page)\b", r"`\1` belongs inside a `world`"),
     (r"^\s*§(if|for|return|expect|retry|del)\b", r"`\1` belongs in a tool's body, a `do` block or a script"),
-    (r"^\s*§(\w+)\s*=(?!=)", r"write `let \1 = …` for a constant, or `param \1 = …` for a knob"),
+    (r"^\s*§(\w+)\s*=(?!=)", r"write `let \1 = …` for a constant, or `param \1 = …` for a parameter"),
     (r"^\s*let \w+\s*§:", "a `let` has no type: write `let name = value`"),
     (r"^\s*param \w+: [^=]*§\s*$|^\s*param \w+\s*§$", "a parameter needs a default: `param name: int = 3`"),
     (r"^\s*param \w+:.*§", "write `param name = default`, or `param name: type = default`"),
     (r"^\s*fn \w+\(.*\)\s*§", "a function is one expression: `fn name(a, b) = expression`"),
-    (r"^\s*tool \w+\s*§[{:]", "a tool needs its parameters, even if it has none: `tool name() { … }`"),
+    (r"^\s*tool \w+\s*§[{:]", "a tool needs parentheses, even with no parameters: `tool name() { … }`"),
     (r"^\s*(rule|invariant|require|track|import|include|tools)\s*§:", r"there is no colon after `\1`"),
     (r"^\s*(?:import|include|tools)\s+§?\.?§?/", 'a path goes in quotes: "./name.scn"'),
-    (r"^\s*(scenario|perturb|event|reward|world|test)\s*§[{:]", r"it needs a name: `\1 NAME { … }`"),
-    (r"^\s*(hidden|task|user|example|solution)\s+§[\w\"]", r"it has no name: `\1 { … }`"),
+    (r"^\s*(scenario|perturb|event|reward|world|test)\s*§[{:]", r"this block needs a name: `\1 NAME { … }`"),
+    (r"^\s*(hidden|task|user|example|solution)\s+§[\w\"]", r"this block takes no name: `\1 { … }`"),
     (
         r"^\s*(?:scenario|perturb|event|reward|tool)\s+\w+§-",
         'join words with `_`, or put the name in quotes: "like-this"',
     ),
-    (r"^\s*entity \w+\s*§[{:]", "say how many: `entity Kind[10] { … }`, or `entity Kind from rows`"),
+    (r"^\s*entity \w+\s*§[{:]", "give a count or rows: `entity Kind[10] { … }`, or `entity Kind from rows`"),
     (r"^\s*(?:\}\s*)?(if|elif|for|retry)\b.*§:", rf"{_BRACES}: `\1 … {{ … }}`"),
     (r"\belse\s*§:|^\s*else§", f"{_BRACES}: `else {{ … }}`"),
     (rf"^\s*({_BLOCKS})\b[^{{]*§[:=]", r"the fields of `\1` go in braces, with nothing before the `{`"),
-    (rf"^\s*({_BLOCKS}|if|for|do)\b[^{{:]*§\s*$", "its `{` goes on this line"),
+    (rf"^\s*({_BLOCKS}|if|for|do)\b[^{{:]*§\s*$", "put the opening `{` on this line"),
     (r"^\s*do\s*:", "write `do { … }`, with no colon"),
     (r"(^\s*(if|elif|expect|require|invariant)\b|\b(when|until|score|gate):|\sif\s).*§=", "compare with `==`"),
     (r"^\s*\w+\s*:\s*§[|>]", 'text of several lines goes in """three quotes"""'),
@@ -104,12 +104,10 @@ def explain(
     hint = _hint(span, in_statements="COLON" not in expected)
     found = "the end of the line" if at_end else _shown(token)
     if not brackets and token.type in ("RPAR", "RSQB", "RBRACE") and (previous is None or "$END" in expected):
-        return SyntaxFault(span, f"this `{token.span.text}` closes nothing")
+        return SyntaxFault(span, f"this `{token.span.text}` is unmatched")
     if previous is None:
         if token.type == "NAME":
-            hint = (
-                hint or did_you_mean(token.value, DECLARATION_WORDS) or f"one begins with {_either(DECLARATION_WORDS)}"
-            )
+            hint = hint or did_you_mean(token.value, DECLARATION_WORDS) or f"start with {_either(DECLARATION_WORDS)}"
         return SyntaxFault(span, f"expected a declaration, found {found}", hint)
     if token.type == "$END" and brackets:
         return SyntaxFault(brackets[-1].span, f"this `{brackets[-1].value}` is never closed")
@@ -124,7 +122,7 @@ def explain(
             labels = (Label(Span(source, previous.span.end, previous.span.end + 1), "is a `,` missing here?"),)
             hint = 'strings are joined with `+`; a long one goes in """three quotes"""' if joined else hint
         else:
-            labels = (Label(brackets[-1].span, "this is still open"),)
+            labels = (Label(brackets[-1].span, "this bracket is still open"),)
     return SyntaxFault(span, f"expected {_wanted(expected, terminals)}, found {found}", hint, labels)
 
 

@@ -52,7 +52,7 @@ def read_string(source: Source, start: int, opening: int, parse_hole: HoleParser
         if text.startswith(quote, position):
             break
         if text.startswith("}", position):
-            raise SyntaxFault(Span(source, position, position + 1), "this `}` closes nothing", "write `}}` for a brace")
+            raise SyntaxFault(Span(source, position, position + 1), "this `}` is unmatched", "write `}}` for a brace")
         if not text.startswith("{", position):
             hint = None if len(quote) == 3 else 'a string of several lines goes in """three quotes"""'
             raise SyntaxFault(Span(source, start, opening + len(quote)), "this string is never closed", hint)
@@ -133,7 +133,7 @@ def _unescape(text: str, span: Span) -> str:
         return _ESCAPE.sub(_escaped, text).encode("utf-16", "surrogatepass").decode("utf-16")
     except (ValueError, KeyError, OverflowError):
         hint = 'write r"…" to keep backslashes as they are'
-        raise SyntaxFault(span, "this string has an escape that names no character", hint) from None
+        raise SyntaxFault(span, "this string has an invalid escape sequence", hint) from None
 
 
 def _escaped(match: re.Match[str]) -> str:

@@ -132,7 +132,7 @@ class Session:
 
     def save(self, path: str) -> None:
         if not path:
-            raise ScenarioError("Say where: `:save episode.jsonl`.")
+            raise ScenarioError("Give a path: `:save episode.jsonl`.")
         try:
             self.write_trace(Path(path.strip("\"'")).expanduser())
         except (OSError, RuntimeError, ValueError) as error:  # No such user, or a name that the system refuses.
@@ -173,7 +173,7 @@ COMMANDS = {
     "turns": Command(Session.turns, "", "Shows the turns so far."),
     "save": Command(Session.save, "PATH", "Writes the trace so far, for `replay` and `view`."),
     "help": Command(Session.help, "", "Lists the commands."),
-    "quit": Command(Session.quit, "", "Leaves. So does Ctrl-D."),
+    "quit": Command(Session.quit, "", "Quits, as does Ctrl-D."),
 }
 
 

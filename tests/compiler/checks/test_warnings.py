@@ -39,7 +39,7 @@ def test_sound_code_gets_no_warning(body):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ('tool a(id: str) { return "No order {id}." }', "has no `f`"),
+        ('tool a(id: str) { return "No order {id}." }', "is not an f-string"),
         ('let o = {total: 1.5}\nrule "It costs {o.total:.2f}."', "`{o.total:.2f}`"),
         (r'let WORD = "\bb"' + '\nlet x = capture("a b", WORD)', "backspace"),
         (r'let x = matches("a b", f"\b{1}")', "backspace"),
@@ -47,7 +47,7 @@ def test_sound_code_gets_no_warning(body):
         ("tool a()\nevent x { when: turn > 30, do {} }", "at most 30 turns"),
         ("tool a()\nevent x { calls: 3..1, do {} }", "`calls` is empty"),
         ("tool a()\nevent x { limit: 0, do {} }", "`limit` is 0"),
-        ("event x { do {} }", "on no tool"),
+        ("event x { do {} }", "no tool to trigger it"),
         ("tool a()\nperturb p { effect: delay(1) }\ntest t { a(); expect 'q' in fired }", "never `q`"),
         ('param level: "easy" | "hard" = "easy"\nlet x = level in ["easy", "hrad"]', "never `hrad`"),
     ],

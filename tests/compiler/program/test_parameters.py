@@ -31,7 +31,7 @@ def test_given_values_follow_the_rule_for_tools_arguments():
         ({"level": 4}, "maximum of 3"),
         ({"level": True}, "integer"),
         ({"size": 1.5}, "integer"),
-        ({"rate": float("nan")}, "not plain data"),
+        ({"rate": float("nan")}, "not JSON data"),
         ({"mode": "medium"}, "not one of"),
         ({"day": "soon"}, "needs a date"),
         ({"tags": [1]}, "string"),

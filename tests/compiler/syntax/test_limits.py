@@ -93,7 +93,7 @@ def test_a_run_stops_at_a_hundred_errors_and_says_so(line):
     with pytest.raises(scenario.CompileError) as raised:
         scenario.loads(source(line * 500))
     *shown, last = raised.value.diagnostics
-    assert len(shown) == 100 and last.message == "there are more errors, past the limit of 100 for one run"
+    assert len(shown) == 100 and last.message == "there are more errors, but one run shows only the first 100"
 
 
 def test_a_type_that_doubles_at_each_step_is_refused():

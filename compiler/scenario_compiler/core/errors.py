@@ -38,7 +38,17 @@ class EvaluationError(ScenarioError):
 
 
 class Fault(Exception):
-    """A failure in code that does not know its place in the source. The evaluator adds the place."""
+    """Raised by a built-in or an effect that was used wrongly. The author gets an `EvaluationError` with the place.
+
+    Args:
+        message: What is wrong, in lower case and with no full stop.
+        hint: How to mend it.
+
+    Example:
+        >>> from scenario.plugins import Fault
+        >>> Fault("a die needs at least 2 sides", "write `roll(6)`").hint
+        'write `roll(6)`'
+    """
 
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
@@ -47,4 +57,10 @@ class Fault(Exception):
 
 
 class Unfit(Exception):
-    """A model's reply cannot be used. The message tells the model why."""
+    """Raised by a guard that refuses a model's reply. The model is asked again, and is told this reason.
+
+    Example:
+        >>> from scenario.plugins import Unfit
+        >>> str(Unfit("it was not a table"))
+        'it was not a table'
+    """

@@ -29,7 +29,18 @@ class Effect(Opaque):
 
 
 class Takeover(Effect):
-    """Decides what the agent sees. Only one fires on a call."""
+    """An effect that decides what the agent sees of a call. Of those that are due, only the first in the file fires.
+
+    A subclass defines `shown(call)`, which gives the `Reply`, and `sentence()`, which describes the effect to a model.
+
+    Example:
+        >>> from scenario.plugins import Reply, Takeover
+        >>> class Silence(Takeover):
+        ...     def sentence(self):
+        ...         return "the call does not run, and shows nothing."
+        ...     def shown(self, call):
+        ...         return Reply("")
+    """
 
     runs = False
     """Whether the call runs beneath it."""
@@ -42,7 +53,19 @@ class Takeover(Effect):
 
 
 class Shape(Effect):
-    """Changes the call's own reply."""
+    """An effect that changes the call's own reply. It does not fire on a call that a `Takeover` has.
+
+    A subclass defines `apply(reply, call)`, which gives the new `Reply`, and `sentence()`, which describes the effect
+    to a model.
+
+    Example:
+        >>> from scenario.plugins import Reply, Shape
+        >>> class Shout(Shape):
+        ...     def sentence(self):
+        ...         return "the reply is in capitals."
+        ...     def apply(self, reply, call):
+        ...         return Reply(reply.text.upper(), reply.failed)
+    """
 
     cuts = False
     """Whether it can cut a value in two, and leave a part that `hide` would not know."""

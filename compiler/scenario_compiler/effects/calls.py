@@ -14,6 +14,19 @@ Source = Literal["declared", "model", "fallback"]
 
 
 class Reply(NamedTuple):
+    """What a call gives back.
+
+    Attributes:
+        text: The observation.
+        failed: Whether the call failed.
+        source: Who wrote the text: `"declared"` for code, `"model"`, or `"fallback"`.
+
+    Example:
+        >>> from scenario.plugins import Reply
+        >>> Reply("Error: no such table", failed=True).failed
+        True
+    """
+
     text: str
     failed: bool = False
     source: Source = "declared"

@@ -230,7 +230,9 @@ class Resolver:
             return None
         if function:
             return self._record(callee, function)
-        return self._resolve(callee, "function", "; ".join(map(str, BUILTINS.broken)) or None)
+        for broken in BUILTINS.broken:
+            self.report.note(callee.span, str(broken))
+        return self._resolve(callee, "function")
 
     def _is_unknown(self, node: nodes.Expr) -> bool:
         return isinstance(node, nodes.Name) and node not in self.analysis.meanings

@@ -105,7 +105,7 @@ _BOOL = _Type("bool", {"words": lambda cell: {"true": True, "false": False}.get(
 _NUMBER = _Type(
     "number",
     {"point": _number_reader(".", ","), "comma": _number_reader(",", ".")},
-    "write numbers with one decimal mark and no thousands separator; a fourth decimal, as in 1.2340, settles it",
+    "use one decimal mark and no thousands separator; if 1.234 is a fraction, write it as 1.2340",
 )
 _DATE = _Type(
     "date",
@@ -198,7 +198,7 @@ def _check_no_strays(column: Column) -> None:
         strays = list(islice((cell for cell in cells if not _is_read_by(cell, kind)), min(len(cells) // 4, 1000) + 1))
         if 0 < len(strays) <= min(len(cells) // 4, 1000) and not any(map(_CODE.fullmatch, strays)):
             hint = "correct or empty the cell; for a column of text, keep the table as JSON or YAML"
-            raise column.error(strays[0], f"is not a {kind.noun}, as the rest of its column is", hint)
+            raise column.error(strays[0], f"is not a {kind.noun}, but most of its column is", hint)
 
 
 def _first_unread(cells: Iterable[str], read: _Reader) -> str:

@@ -11,6 +11,7 @@ from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import Source, Span
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Value, freeze
+from scenario_compiler.data.encodings import codec_name
 
 
 def normalised(text: str) -> str:
@@ -45,7 +46,10 @@ def read_source(path: str) -> str:
 
 
 class Files:
-    """`contents` maps "HOW:PATH" to what was read, where HOW is `source`, `load`, `read` or `read_tree`."""
+    """`contents` maps "HOW:PATH" to what was read. Stored traces hold these keys.
+
+    HOW is `source`, `load`, `read` or `read_tree`, and then the encoding if the author gave one: "read cp1250:a.txt".
+    """
 
     def __init__(self, contents: dict[str, Value] | None = None, sealed: bool = False) -> None:
         self.contents = contents if contents is not None else {}
@@ -59,11 +63,12 @@ class Files:
             self.contents[key] = normalised(read_source(self._on_disk(path)))
         return Source(path, self.contents[key])
 
-    def data(self, how: str, name: str, named_at: Span) -> Value:
+    def data(self, how: str, name: str, named_at: Span, encoding: str | None = None) -> Value:
         path = beside(named_at, name)
-        key = f"{how}:{path}"
+        codec = None if encoding is None else codec_name(encoding)
+        key = f"{how} {codec}:{path}" if codec else f"{how}:{path}"
         if key not in self.contents:
-            self.contents[key] = freeze(getattr(data, how)(Path(self._on_disk(path))))
+            self.contents[key] = freeze(getattr(data, how)(Path(self._on_disk(path)), codec))
         return self.contents[key]
 
     def _on_disk(self, path: str) -> str:

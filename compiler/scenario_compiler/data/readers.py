@@ -28,7 +28,7 @@ _LITTER = {".git", ".hg", ".svn", ".DS_Store", "__pycache__", ".pytest_cache", "
 _TOO_BIG = f"it is past the limit of {limits.DATA_FILE_BYTES // limits.MIB} MiB"
 
 
-def load(path: Path) -> Value:
+def load(path: Path, encoding: str | None = None) -> Value:
     """The value in a JSON, JSON Lines, YAML, CSV or TSV file."""
     if path.suffix.lower() not in _READERS:
         hint = f"load reads {', '.join(_READERS)}; read(path) gives any file's text"
@@ -36,16 +36,16 @@ def load(path: Path) -> Value:
     module, function = _READERS[path.suffix.lower()]
     reader = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     with _naming(path):
-        return reader(_pasted(decode(_read_bytes(path))))
+        return reader(_pasted(decode(_read_bytes(path), encoding)))
 
 
-def read(path: Path) -> str:
+def read(path: Path, encoding: str | None = None) -> str:
     """The text of a file."""
     with _naming(path):
-        return decode(_read_bytes(path))
+        return decode(_read_bytes(path), encoding)
 
 
-def read_tree(folder: Path) -> dict[str, str]:
+def read_tree(folder: Path, encoding: str | None = None) -> dict[str, str]:
     """The text of each file under `folder`, by its path from there, in order. Binary files and caches are left out."""
     tree: dict[str, str] = {}
     size = 0
@@ -54,7 +54,7 @@ def read_tree(folder: Path) -> dict[str, str]:
             with _naming(path):
                 data = _read_bytes(path)
                 try:
-                    tree[name] = decode(data)
+                    tree[name] = decode(data, encoding)
                 except NotText:
                     continue
             size += len(data)
@@ -78,8 +78,8 @@ def _walk(folder: Path) -> Iterator[Path]:
         folders[:] = [name for name in folders if name not in _LITTER]
         for path in (Path(parent, name) for name in (*folders, *files) if name not in _LITTER):
             if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(root)):
-                cause = f"{path.relative_to(folder).as_posix()} is a link, and not to a file in the folder"
-                raise BadData("", cause, "put a copy in its place")
+                cause = f"{path.relative_to(folder).as_posix()} is a link that does not lead to a file in the folder"
+                raise BadData("", cause, "replace the link with a copy of its target")
             if path.is_file():
                 yield path
 
@@ -102,7 +102,7 @@ def _naming(path: Path) -> Iterator[None]:
         place = f", {error.place}" if error.place else ""
         raise Fault(f"cannot read {path}{place}: {error}", error.hint) from None
     except FileNotFoundError:
-        raise Fault(f"cannot read {path}: it does not exist", "paths start at the .scn file that names them") from None
+        raise Fault(f"cannot read {path}: it does not exist", "a path is relative to the .scn file it is in") from None
     except OSError as error:
         raise Fault(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
     except ValueError as error:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import csv
+import importlib.util
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from types import ModuleType
 from typing import NamedTuple
 
 from scenario_compiler.core import limits
@@ -23,6 +24,19 @@ _MAX_COLUMNS = 20_000
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARS = 1 << 20
 _INVISIBLE = " \t\n\xa0\u200b\ufeff\u3000\x1a"
+
+
+def _own_csv() -> ModuleType:
+    """A separate instance of the module behind `csv`, whose limit on a cell's length the process does not share."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(limits.DATA_FILE_BYTES)
+    return module
+
+
+_csv = _own_csv()
 
 
 class _BadQuote(BadData):
@@ -51,8 +65,6 @@ def read_tsv(text: str) -> list[dict[str, Value]]:
 
 
 def _read_table(text: str, usual: str) -> list[dict[str, Value]]:
-    if len(text) > csv.field_size_limit():
-        csv.field_size_limit(len(text))  # The limit is the process's, so it is only ever raised.
     if declared := _DECLARED.match(text):
         delimiter, text = declared[1], text[declared.end() :]
     else:
@@ -75,15 +87,15 @@ def _rows(text: str, delimiter: str, strict: bool, quoted: bool = True) -> Itera
     lines, quote = io.StringIO(text), '"' if quoted else None
     number = kept = 0
     try:
-        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quotechar=quote):
+        for cells in _csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quotechar=quote):
             number += 1
             if any(cells := [cell.strip(_INVISIBLE) for cell in cells]):
                 kept += 1
                 if strict:  # Otherwise the delimiter is only a guess.
                     _check_shape(number, kept, len(cells))
                 yield _Row(number, cells)
-    except csv.Error:
-        hint = 'close it at the end of its cell, and write a quote inside a cell as ""'
+    except _csv.Error:
+        hint = 'end the cell with a quote, and write a quote inside a cell as ""'
         raise _BadQuote(f"row {number + 1}", "a quote is not closed where its cell ends", hint) from None
 
 

@@ -177,3 +177,19 @@ def test_a_tree_has_its_text_files_in_order(tmp_path):
         read_tree(tmp_path / "a")
     with pytest.raises(Fault, match="does not exist"):
         read_tree(tmp_path / "none")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "£5\n", "BMI,age\n", "MZ é\n", "\x1b[31mred\x1b[0m\n", "# coding: latin-1\né\n", "a,b\n" * 100_000 + "é"],
+    ids=lambda text: ascii(text[:12]),
+)
+def test_utf8_is_never_taken_for_anything_else(tmp_path, text):
+    (tmp_path / "a.txt").write_bytes(text.encode())
+    assert read_tree(tmp_path) == {"a.txt": text}
+
+
+def test_windows_1252_may_show_late(tmp_path):
+    text = "a,b\n" * 100_000 + "José,5 €\n"
+    (tmp_path / "a.txt").write_bytes(text.encode("cp1252"))
+    assert read(tmp_path / "a.txt") == text

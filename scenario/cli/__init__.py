@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import scenario
+from scenario.cli.process import tuned
 from scenario.core.wording import error_text
 from scenario_compiler.core.errors import ScenarioError
 
@@ -46,13 +46,12 @@ def build_app(names: list[str]) -> typer.Typer:
     return app
 
 
+@tuned()
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # By default SIGTERM skips all clean-up, which would leave an engine's processes holding the GPU.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         build_app(arguments[:1] if arguments[:1] and arguments[0] in COMMANDS else COMMANDS)(
             arguments, prog_name="scenario"
@@ -68,5 +67,3 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         print(f"error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
         sys.exit(1)
-    finally:
-        signal.signal(signal.SIGTERM, before)

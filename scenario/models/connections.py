@@ -9,13 +9,14 @@ import sys
 import aiohttp
 
 _SPARE_FILES = 128
+_MODELS = 3  # A world model, an agent and a judge may share the process's files.
 # A loop holds its tasks weakly. A forked child keeps its parent's too, so that it never closes their sockets.
 _keepers: set[asyncio.Task[None]] = set()
 
 
 class Connections:
     def __init__(self, wanted: int) -> None:
-        limit = _allow_open_files(wanted)
+        limit = _fitting(wanted)
         self.loop = asyncio.get_running_loop()
         self.slots = asyncio.Semaphore(limit)
         """Taken before a request's time-out starts, so that waiting in our own queue is not the server's fault."""
@@ -39,19 +40,13 @@ class Connections:
             self.loop.call_soon_threadsafe(self._closing.set)
 
 
-def _allow_open_files(connections: int) -> int:
-    """Lifts the soft limit on open files (often 1,024, or 256 on macOS), and says how many connections fit."""
+def _fitting(connections: int) -> int:
+    """How many of these connections fit under the limit on open files, which is often 1,024, or 256 on macOS."""
     if sys.platform == "win32":
         return min(connections, 512 - _SPARE_FILES)  # the most sockets that select() watches there
     import resource
 
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY:
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if limit == resource.RLIM_INFINITY:
         return connections
-    roomy = 4 * connections + _SPARE_FILES  # other models in this process share the limit
-    target = roomy if hard == resource.RLIM_INFINITY else min(roomy, hard)
-    if soft < target:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (target, hard))
-            soft = target
-    return max(1, min(connections, soft - _SPARE_FILES))
+    return max(1, min(connections, (limit - _SPARE_FILES) // _MODELS))

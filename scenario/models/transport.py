@@ -9,7 +9,6 @@ import random
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,7 +16,6 @@ import aiohttp
 from pydantic import Field
 
 from scenario.core import loop
-from scenario.core.garbage import collecting_rarely
 from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.address import KEY_VARIABLES, Address, Secrets, find_key
@@ -29,7 +27,6 @@ T = TypeVar("T")
 
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER, _CONNECT_SECONDS = 30.0, 300.0, 30.0
 _TRIES_TO_FIRST_CONTACT = 3
-_CROWDED = 128  # Requests in flight on one server.
 _PASSING_STATUSES = {408, 409, 425, 429}
 _KEY_ADVICE = f"put a valid key in {' or '.join(KEY_VARIABLES)}"
 _ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name, and that the URL ends as in /v1"}
@@ -110,8 +107,7 @@ class Transport:
                 server = self._pool.pick(affinity, tried)
                 server.load += 1
                 try:
-                    with collecting_rarely() if server.load > _CROWDED else nullcontext():
-                        outcome = await self._attempt(connections.session, server.address, path, data, read)
+                    outcome = await self._attempt(connections.session, server.address, path, data, read)
                 finally:
                     server.load -= 1
             if not isinstance(outcome, _Fault):

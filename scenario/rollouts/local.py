@@ -7,7 +7,6 @@ import queue
 from collections.abc import Generator, Iterator
 
 from scenario.core import loop
-from scenario.core.garbage import collecting_rarely
 from scenario.rollouts.jobs import Job, Played, Ticket
 
 # A start can build a world. Between a few of them, the requests under way must get the loop.
@@ -63,15 +62,14 @@ def play_here(job: Job, tickets: Iterator[Ticket], concurrency: int) -> Generato
     running = asyncio.run_coroutine_threadsafe(feeder.run(), loop.background())
     is_over = False
     try:
-        with collecting_rarely():
-            while not is_over:
-                found = [feeder.results.get()]
-                found += [feeder.results.get() for _ in range(feeder.results.qsize())]
-                is_over = not isinstance(found[-1], Played)
-                yield [played for played in found if isinstance(played, Played)]
-                if isinstance(found[-1], BaseException):
-                    raise found[-1]
-                loop.background().call_soon_threadsafe(feeder.mark_read, len(found))
+        while not is_over:
+            found = [feeder.results.get()]
+            found += [feeder.results.get() for _ in range(feeder.results.qsize())]
+            is_over = not isinstance(found[-1], Played)
+            yield [played for played in found if isinstance(played, Played)]
+            if isinstance(found[-1], BaseException):
+                raise found[-1]
+            loop.background().call_soon_threadsafe(feeder.mark_read, len(found))
     finally:
         if not is_over and running.cancel():
             _wait_for_end(feeder)

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from scenario.cli.process import tuned
 from scenario.errors import SimulationError
 from scenario.models import Completion, pool, world_model
 from scenario.models.transport import _retry_after
@@ -89,7 +90,7 @@ def test_1024_requests_are_in_flight_at_once_by_default(server):
         return echo(body)
 
     server.reply = once_all_are_here
-    with world_model(server.url, timeout=60, retries=0) as model:
+    with tuned(), world_model(server.url, timeout=60, retries=0) as model:
         replies = ask_all(model, [request(str(number)) for number in range(1100)])
     assert [reply.text for reply in replies] == list(map(str, range(1100)))
     assert server.peak == 1024

@@ -29,25 +29,28 @@ async def solved(mars: scenario.Scenario, model: scenario.WorldModel, seed: int)
     return env.trace
 
 
-def measure(episodes: int, at_once: int, **options: Any) -> tuple[float, list[scenario.Trace]]:
+def play(model: scenario.WorldModel, episodes: int, at_once: int) -> tuple[float, list[scenario.Trace]]:
     """Episodes a second, and their traces. The seeds are a thousand apart, so they share a world."""
     mars = scenario.load(EXAMPLES / "mars_colony.scn")
+    places = asyncio.Semaphore(at_once)
 
-    async def play(model: scenario.WorldModel) -> list[scenario.Trace]:
-        places = asyncio.Semaphore(at_once)
+    async def one(seed: int) -> scenario.Trace:
+        async with places:
+            return await solved(mars, model, seed)
 
-        async def one(seed: int) -> scenario.Trace:
-            async with places:
-                return await solved(mars, model, seed)
-
+    async def every() -> list[scenario.Trace]:
         return await asyncio.gather(*(one(1000 * number) for number in range(episodes)))
 
+    start = time.perf_counter()
+    traces = asyncio.run(every())
+    return episodes / (time.perf_counter() - start), traces
+
+
+def measure(episodes: int, at_once: int, **options: Any) -> tuple[float, list[scenario.Trace]]:
     with scenario.world_model(
         f"vllm:{SMALL_MODEL}", max_tokens=MAX_TOKENS, kv_cache_memory_bytes=6 << 30, **options
     ) as model:
-        start = time.perf_counter()
-        traces = asyncio.run(play(model))
-        return episodes / (time.perf_counter() - start), traces
+        return play(model, episodes, at_once)
 
 
 def cached_share(traces: list[scenario.Trace], tries: slice) -> str:

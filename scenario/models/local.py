@@ -38,7 +38,8 @@ class LocalModel(WorldModel):
 
     def _confined(self) -> SimulationError:
         return SimulationError(
-            f"The model {self.name} runs only in the process that made it: serve it, and give other processes its URL."
+            f"The model {self.name} cannot be used outside the process that loaded it: "
+            "run it as a server, such as `vllm serve`, and give other processes its URL."
         )
 
 
@@ -52,7 +53,7 @@ def opens_thinking(prompt: str) -> bool:
 
 
 def completion(text: str, began_thinking: bool, cut_off: bool, usage: Usage) -> Completion:
-    """A template can open the thinking itself. If the model never closes it, only we can tell that it is no answer."""
+    """If the chat template wrote `<think>` and the model never closes it, the whole text is thinking."""
     text = unescape(text)
     if began_thinking and "</think>" not in text:
         return Completion("", text, cut_off, usage)
@@ -62,12 +63,12 @@ def completion(text: str, began_thinking: bool, cut_off: bool, usage: Usage) -> 
 def require(extra: str, *packages: str) -> None:
     for package in packages:
         if importlib.util.find_spec(package) is None:
-            raise SimulationError(f"This model needs {package}, which is missing: pip install 'scenarist[{extra}]'.")
+            raise SimulationError(f"This model needs the package {package}: run pip install 'scenarist[{extra}]'.")
 
 
 def load_failure(engine: str, name: str, error: Exception, advice: str) -> SimulationError:
     text = str(error)
     absent = ("not a valid model identifier", "Invalid repository ID", "Repo id must", "couldn't connect", "gated repo")
     if isinstance(error, OSError) or any(sign in text for sign in absent):
-        advice = "give a folder or a Hugging Face name that this machine can read"
+        advice = "give a folder or a Hugging Face name that exists and that you have access to"
     return SimulationError(f"{engine} could not load {name} ({one_line(error, 300)}): {advice}.")

@@ -43,7 +43,7 @@ class Options(BaseModel):
 
 
 class Sampling(Options):
-    """What is left as None is the model's own default."""
+    """An option left as None takes the model's own default."""
 
     name: str | None = Field(None, min_length=1)
     max_tokens: int = Field(32_768, ge=1)

@@ -31,7 +31,7 @@ _EVERYWHERE = {
 _ON_CPU = {"enforce_eager": True, "dtype": "bfloat16", "kv_cache_memory_bytes": 2 << 30, "max_model_len": -1}
 _AGENTWORLD = {"max_model_len": 262_144, "reasoning_parser": "qwen3", "language_model_only": True}
 _STOP_SECONDS = 20
-_START_ADVICE = "see its log above, and in a script make the model under `if __name__ == '__main__':`"
+_START_ADVICE = "see vLLM's log on standard error. A script must load the model under `if __name__ == '__main__':`"
 
 
 def engine_arguments(model: str, given: Mapping[str, Any], gpus: int | None) -> dict[str, Any]:
@@ -140,7 +140,7 @@ class VllmModel(LocalModel):
         (choice,) = output.outputs
         usage = Usage(size, output.num_cached_tokens or 0, len(choice.token_ids))
         if choice.finish_reason in ("abort", "error"):
-            raise SimulationError(f"vLLM abandoned a request to {self.name}: see its log on standard error.")
+            raise SimulationError(f"vLLM aborted a request to {self.name}: see its log on standard error.")
         cut_off = choice.finish_reason != "stop"
         if choice.finish_reason == "length" and usage.generated < self._options.max_tokens:
             raise overflow(self.name, self._window, size)
@@ -181,10 +181,10 @@ def _build(model: str, given: Mapping[str, Any]) -> Any:
 
     known = {field.name for field in dataclasses.fields(AsyncEngineArgs)}
     for name in sorted(given.keys() - known):
-        ours = ", ".join(Sampling.model_fields)
-        raise unknown_option(name, [*known, *Sampling.model_fields], f"it takes {ours} and vLLM's engine arguments")
+        advice = f"the options are {', '.join(Sampling.model_fields)} and vLLM's engine arguments"
+        raise unknown_option(name, [*known, *Sampling.model_fields], advice)
     if not current_platform.device_type:
-        raise SimulationError(f"vLLM found no device that it can run on: use a GPU, or the model hf:{model}.")
+        raise SimulationError(f"vLLM found no device that it can run on: use a GPU, or use hf:{model} instead.")
     gpus = None if current_platform.is_cpu() else current_platform.device_count()
     arguments = engine_arguments(model, given, gpus)
     if isinstance(grammars := arguments["structured_outputs_config"], dict):

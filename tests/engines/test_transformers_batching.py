@@ -92,3 +92,23 @@ def test_a_cancelled_request_gives_up_its_place_and_closing_fails_the_rest(folde
 def test_it_refuses_to_be_pickled(folder):
     with world_model(f"hf:{folder}") as model, pytest.raises(SimulationError, match="give other processes its URL"):
         pickle.dumps(model)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"device": "auto"},
+        {"dtype": "float64"},
+        {"revision": "main", "trust_remote_code": True},
+        {"prefix_cache_bytes": 0},
+        {"temperature": 1, "top_k": 1},
+        {"temperature": 1, "top_p": 1e-6},
+    ],
+    ids=str,
+)
+def test_options_that_leave_a_greedy_reply_as_it_is(options, tmp_path):
+    network, tokenizer = random_model("llama", tmp_path)
+    with world_model(f"hf:{tmp_path}", **{"temperature": 0, "max_tokens": 10} | options) as model:
+        replies = asyncio.run(together(model, map(Request, CHATS[:2])))
+    assert [reply.text for reply in replies] == [alone(network, tokenizer, chat) for chat in CHATS[:2]]
+    assert (replies[1].usage.cached == 0) == ("prefix_cache_bytes" in options)

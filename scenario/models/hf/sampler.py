@@ -66,6 +66,8 @@ class Sampler:
         return token
 
     def _draw(self, logits: Any) -> int:
+        # transformers' logits warpers draw other tokens for the same seed, and sort the whole vocabulary. They took
+        # 14 ms a token where this takes 0.4 (248,320 logits, `top_k` 20, `top_p` 0.95, one CPU core).
         if self._temperature < 1e-5:
             return int(logits.argmax())
         tokens = None

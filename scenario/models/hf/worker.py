@@ -1,12 +1,18 @@
-"""The thread that owns a transformers model. Requests join and leave its batch between tokens."""
+"""The thread that owns a transformers model. Requests join and leave its batch between tokens.
+
+transformers 5.20 has two loops of its own, and neither does the job. `generate` admits no request until its whole batch
+has ended, and is no faster. Continuous batching refuses recurrent layers, which Qwen-AgentWorld has, and has no seed
+for each request. It also gave 51 tokens a second to this loop's 69 (SmolLM2-135M, 16 requests, one CPU core).
+"""
 
 from __future__ import annotations
 
 import contextlib
 import threading
-from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -14,13 +20,14 @@ import torch
 from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.base import closed_error, overflow
-from scenario.models.hf_batch import Batch
-from scenario.models.hf_sampler import Grammars, Sampler
+from scenario.models.control_tokens import escape
+from scenario.models.hf.batch import Batch
+from scenario.models.hf.sampler import Grammars, Sampler
 from scenario.models.local import completion, opens_thinking
-from scenario.models.messages import Completion, Message, Request, Usage
+from scenario.models.messages import Completion, Request, Usage
 
 if TYPE_CHECKING:
-    from scenario.models.hf_engine import TransformersOptions
+    from scenario.models.hf.engine import TransformersOptions
 
 _NEUTRAL = {"temperature": 1.0, "top_p": 1.0, "top_k": 0}
 
@@ -49,31 +56,27 @@ class Worker:
         self._grammars = Grammars(tokenizer, config.vocab_size, self._endings)
         self._batch = Batch(network, options.prefix_cache_bytes)
         self._rows: list[_Row] = []
-        self._waiting: deque[tuple[Future[Completion], Request, list[Message]]] = deque()
-        self._changed = threading.Condition()
+        self._waiting: SimpleQueue[tuple[Future[Completion], Request] | None] = SimpleQueue()
         self._stopped = False
         self._thread = threading.Thread(target=self._serve, name="scenario-transformers", daemon=True)
         self._thread.start()
 
-    def submit(self, request: Request, messages: list[Message]) -> Future[Completion]:
+    def submit(self, request: Request) -> Future[Completion]:
         """The future is never marked as running, so it can be cancelled at any token."""
         future: Future[Completion] = Future()
-        with self._changed:
-            if self._stopped:
-                raise closed_error(self._name)
-            self._waiting.append((future, request, messages))
-            self._changed.notify()
+        self._waiting.put((future, request))
+        if self._stopped:  # the thread may have emptied the queue already
+            _settle(future, closed_error(self._name))
         return future
 
     def stop(self) -> None:
-        with self._changed:
-            self._stopped = True
-            self._changed.notify()
+        self._stopped = True
+        self._waiting.put(None)  # wakes the thread
         if threading.current_thread() is not self._thread:
             self._thread.join()
 
     def _serve(self) -> None:
-        while self._wait_for_work():
+        while not self._stopped:
             try:
                 with torch.inference_mode():
                     self._admit()
@@ -83,14 +86,12 @@ class Worker:
                     _settle(row.future, self._failure(error, "if memory ran out, lower the option `max_batch`"))
                 self._rows = []
                 self._batch.clear()
-        for future in [row.future for row in self._rows] + [waiter[0] for waiter in self._waiting]:
-            _settle(future, closed_error(self._name))
+        for row in self._rows:
+            _settle(row.future, closed_error(self._name))
+        while not self._waiting.empty():
+            if waiter := self._waiting.get():
+                _settle(waiter[0], closed_error(self._name))
         del self._batch  # frees the weights
-
-    def _wait_for_work(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._stopped or self._rows or self._waiting)
-            return not self._stopped
 
     def _failure(self, error: Exception, advice: str) -> SimulationError:
         failure = SimulationError(f"transformers failed to run {self._name} ({one_line(error)}): {advice}.")
@@ -99,38 +100,38 @@ class Worker:
 
     def _admit(self) -> None:
         if self._batch.spliceable:
-            while row := self._next_row():
+            for row in self._arrivals():
                 self._join(row)
-        elif not self._rows:
-            while row := self._next_row():
-                self._rows.append(row)
-            if self._rows:
-                self._batch.start([row.prompt for row in self._rows])
+        elif not self._rows and (prompts := [row.prompt for row in self._arrivals()]):
+            self._batch.start(prompts)
 
     def _join(self, row: _Row) -> None:
-        self._rows.append(row)  # first, so that a failure reaches it
         cached = self._batch.join(row.prompt, lambda: row.future.cancelled() or self._stopped)
         if cached is None:
             _settle(self._rows.pop().future, closed_error(self._name))
         else:
             row.cached = cached
 
-    def _next_row(self) -> _Row | None:
-        while self._waiting and len(self._rows) < self._options.max_batch and not self._stopped:
-            future, request, messages = self._waiting.popleft()
+    def _arrivals(self) -> Iterator[_Row]:
+        """Adds waiting requests to the rows while there is room. With no rows, it waits for a request."""
+        while len(self._rows) < self._options.max_batch and not (self._rows and self._waiting.empty()):
+            if self._stopped or (waiter := self._waiting.get()) is None:
+                return
+            future, request = waiter
             try:
                 if not future.cancelled():
-                    return self._prepare(future, request, messages)
+                    self._rows.append(self._prepare(future, request))
+                    yield self._rows[-1]
             except SimulationError as error:
                 _settle(future, error)
             except Exception as error:
-                _settle(future, self._failure(error, "check that its chat template takes a system message"))
-        return None
+                _settle(future, self._failure(error, "check that its chat template accepts a system message"))
 
-    def _prepare(self, future: Future[Completion], request: Request, messages: list[Message]) -> _Row:
+    def _prepare(self, future: Future[Completion], request: Request) -> _Row:
         matcher = self._grammars.matcher(request)
         # A grammar holds from the first token, which leaves no place for thinking.
         template = self._options.template_arguments(request.thinking and matcher is None)
+        messages = escape(request.messages)
         text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False, **template)
         prompt = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         if len(prompt) >= self._window:

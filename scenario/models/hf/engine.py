@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import Field
 
 from scenario.errors import SimulationError
-from scenario.models.control_tokens import escape
 from scenario.models.local import LocalModel, load_failure, require
 from scenario.models.messages import Completion, Request
 from scenario.models.options import Sampling
@@ -32,7 +31,7 @@ class TransformersModel(LocalModel):
         self.name = chosen.name or model
         require("transformers", "torch", "transformers")
         try:
-            from scenario.models.hf_worker import Worker
+            from scenario.models.hf.worker import Worker
 
             with _no_progress_bars():
                 network, tokenizer = _load(model, chosen)
@@ -45,7 +44,7 @@ class TransformersModel(LocalModel):
 
     async def complete(self, request: Request) -> Completion:
         self._require_open()
-        return await asyncio.wrap_future(self._worker.submit(request, escape(request.messages)))
+        return await asyncio.wrap_future(self._worker.submit(request))
 
 
 def _load(model: str, options: TransformersOptions) -> tuple[Any, Any]:
@@ -58,13 +57,11 @@ def _load(model: str, options: TransformersOptions) -> tuple[Any, Any]:
     tokenizer = AutoTokenizer.from_pretrained(model, **source)
     if not tokenizer.chat_template:
         raise SimulationError(f"The model {model} has no chat template: use an instruction-tuned model.")
-    # Most processors are slow in 16 bits, and there a reused prefix would change the reply.
+    # Most CPUs are slow in 16 bits, and rounding in 16 bits lets a reused prefix change the reply.
     dtype = options.dtype or ("float32" if device == "cpu" else "auto")
     if device == "auto" or (options.device is None and torch.cuda.device_count() > 1):
-        network = AutoModelForCausalLM.from_pretrained(model, dtype=dtype, device_map="auto", **source)
-    else:
-        network = AutoModelForCausalLM.from_pretrained(model, dtype=dtype, **source).to(device)
-    return network.eval(), tokenizer
+        return AutoModelForCausalLM.from_pretrained(model, dtype=dtype, device_map="auto", **source), tokenizer
+    return AutoModelForCausalLM.from_pretrained(model, dtype=dtype, **source).to(device), tokenizer
 
 
 @contextlib.contextmanager

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import torch
+from torch.nn.functional import pad
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
@@ -18,42 +18,26 @@ _PREFIXES = 256
 _CHUNK = 512
 
 
-@dataclass(eq=False, slots=True)
-class _Prefix:
-    tokens: Any
-    layers: Layers
-    size: int
-
-    def shared(self, tokens: Any) -> int:
-        length = min(len(tokens), len(self.tokens))
-        return int((tokens[:length] == self.tokens[:length]).cumprod(0).sum())
-
-
 class PrefixStore:
     """The keys and values of recent prompts, within a budget of bytes. The least recently used go first."""
 
     def __init__(self, budget: int) -> None:
         self._budget = budget
-        self._prefixes: list[_Prefix] = []
-
-    @property
-    def size(self) -> int:
-        return sum(prefix.size for prefix in self._prefixes)
+        self._prefixes: list[tuple[Any, Layers, int]] = []  # tokens, layers and bytes
 
     def longest(self, tokens: Any) -> tuple[int, Layers]:
-        best = max(self._prefixes, key=lambda prefix: prefix.shared(tokens), default=None)
-        if best is None or not (length := best.shared(tokens)):
+        lengths = [_shared(stored, tokens) for stored, _, _ in self._prefixes]
+        if not (length := max(lengths, default=0)):
             return 0, []
-        self._prefixes.remove(best)
-        self._prefixes.append(best)
-        return length, [(keys[:, :, :length], values[:, :, :length]) for keys, values in best.layers]
+        self._prefixes.append(self._prefixes.pop(lengths.index(length)))
+        return length, _cut(self._prefixes[-1][1], slice(length))
 
     def add(self, tokens: Any, layers: Layers) -> None:
         size = sum(keys.nbytes + values.nbytes for keys, values in layers)
         if size <= self._budget:
-            self._prefixes = [old for old in self._prefixes if old.shared(tokens) < len(old.tokens)]
-            self._prefixes.append(_Prefix(tokens, layers, size))
-        while self.size > self._budget or len(self._prefixes) > _PREFIXES:
+            self._prefixes = [old for old in self._prefixes if _shared(old[0], tokens) < len(old[0])]
+            self._prefixes.append((tokens, layers, size))
+        while sum(old[2] for old in self._prefixes) > self._budget or len(self._prefixes) > _PREFIXES:
             del self._prefixes[0]
 
 
@@ -67,7 +51,7 @@ class Batch:
         kinds = {type(layer) for layer in DynamicCache(config=network.config).layers}
         self.spliceable = kinds <= {DynamicLayer, DynamicSlidingWindowLayer}
         """False for a model with recurrent layers, whose state cannot be cut at a prefix or padded afterwards."""
-        self.prefixes = PrefixStore(prefix_bytes)
+        self._prefixes = PrefixStore(prefix_bytes)
         self.clear()
 
     def clear(self) -> None:
@@ -85,13 +69,13 @@ class Batch:
     def join(self, prompt: list[int], abandoned: Callable[[], bool]) -> int | None:
         """Adds a row, and returns how many of its tokens were stored already; None if it was abandoned meanwhile."""
         tokens = torch.tensor(prompt)
-        cached, layers = self.prefixes.longest(tokens[:-1])  # the last token must be run, for its logits
+        cached, layers = self._prefixes.longest(tokens[:-1])  # the last token must be run, for its logits
         cache, mask = _cache(layers), torch.ones(1, len(prompt), dtype=torch.long)
         for at in range(cached, len(prompt), _CHUNK):
             if abandoned():
                 return None
             logits, cache = self._forward(tokens[None, at : at + _CHUNK], mask[:, : at + _CHUNK], cache)
-        self.prefixes.add(tokens, _layers(cache))
+        self._prefixes.add(tokens, _layers(cache))
         if self._cache is not None:
             pairs = zip(_layers(self._cache), _layers(cache), strict=True)
             cache = _cache([(_stack(old[0], new[0], 2), _stack(old[1], new[1], 2)) for old, new in pairs])
@@ -107,10 +91,10 @@ class Batch:
             self._mask = self._mask[rows]
             if self.spliceable and (padding := int((self._mask.sum(0) == 0).sum())):
                 self._mask = self._mask[:, padding:]
-                self._cache = _cache([(k[:, :, padding:], v[:, :, padding:]) for k, v in _layers(self._cache)])
+                self._cache = _cache(_cut(_layers(self._cache), slice(padding, None)))
 
     def advance(self, tokens: list[int]) -> None:
-        self._mask = torch.nn.functional.pad(self._mask, (0, 1), value=1)
+        self._mask = pad(self._mask, (0, 1), value=1)
         self.logits, self._cache = self._forward(torch.tensor(tokens)[:, None], self._mask, self._cache)
 
     def _forward(self, tokens: Any, mask: Any, cache: Any) -> tuple[Any, Any]:
@@ -127,17 +111,27 @@ class Batch:
         return output.logits[:, -1].float().cpu(), output.past_key_values
 
 
+def _shared(first: Any, second: Any) -> int:
+    return int((first[: len(second)] == second[: len(first)]).cumprod(0).sum())
+
+
 def _layers(cache: Any) -> Layers:
     return [(layer.keys, layer.values) for layer in cache.layers]
 
 
+def _cut(layers: Layers, positions: slice) -> Layers:
+    return [(keys[:, :, positions], values[:, :, positions]) for keys, values in layers]
+
+
 def _cache(layers: Layers) -> Any:
-    """It keeps every position, even for sliding layers: their window is applied by the attention mask."""
-    return DynamicCache(layers or None)
+    cache = DynamicCache()  # With no config, sliding layers keep every position too. The mask applies their window.
+    for index, (keys, values) in enumerate(layers):
+        cache.update(keys, values, index)
+    return cache
 
 
 def _stack(upper: Any, lower: Any, along: int) -> Any:
     """Puts rows beneath rows, padding the shorter on the left of the dimension `along`."""
     width = max(upper.shape[along], lower.shape[along])
     later = (0, 0) * (upper.dim() - 1 - along)
-    return torch.cat([torch.nn.functional.pad(rows, (*later, width - rows.shape[along], 0)) for rows in (upper, lower)])
+    return torch.cat([pad(rows, (*later, width - rows.shape[along], 0)) for rows in (upper, lower)])

@@ -120,7 +120,7 @@ def matches(frame: Frame, text: str, pattern: str) -> bool:
 
 @textual
 def capture(frame: Frame, text: str, pattern: str) -> Value:
-    """The first match's capture group: a list for several groups, the whole match for none. Null if no match."""
+    """The first match's group, a list if there are several groups, the match if there is none, or null."""
     frame.spend(4)
     found = compile_pattern(pattern).search(searchable(text))
     if found is None:
@@ -164,6 +164,6 @@ def date(frame: Frame, text: Date) -> Date:
 
 @textual
 def mentions_(frame: Frame, text: str, value: Data) -> bool:
-    """Whether the text contains the value as whole tokens, in any common spelling."""
+    """Whether the text has the value as whole tokens, in any usual spelling."""
     frame.spend(4 + len(text) // 16)
     return mentions(text, value)

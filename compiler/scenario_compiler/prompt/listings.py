@@ -40,7 +40,7 @@ _CONTEXT = {
     "failed": "whether the call failed",
     "fired": "the names of the perturbations that happened on the call",
 }
-_EXPLAINED = {"where", "matches", "capture", "mentions", "substitute"}
+_EXPLAINED = {"where", "matches", "capture", "mentions", "substitute"}  # Their docstrings go into prompts.
 
 
 class Listings:

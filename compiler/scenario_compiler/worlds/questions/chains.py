@@ -59,7 +59,7 @@ def ask(
             facts.impossible.add(key)
     raise Fault(
         f"the world `{world.name}` has no {' or '.join(kinds)} question of {hops} hop{'s' * (hops > 1)}",
-        "each step must be stated on an entity's first page, and the answer must be in the text of the last page only; "
+        "each hop must be stated on an entity's first page, and the answer must be in the text of the last page only; "
         "link more kinds, state more fields, skip fewer, or use fewer `hops`",
     )
 

@@ -18,7 +18,7 @@ from scenario.models.local import LocalModel, completion, load_failure, opens_th
 from scenario.models.messages import Completion, Request, Usage
 from scenario.models.options import Sampling, engine_seed, is_agentworld, unknown_option
 
-# vLLM logs to standard output, which is for data. Its own processes inherit these.
+# vLLM logs to standard output, which is for data. It and its processes read these as they start.
 _ENVIRONMENT = {"VLLM_LOGGING_STREAM": "ext://sys.stderr", "VLLM_LOGGING_LEVEL": "WARNING"}
 _EVERYWHERE = {
     "enable_prefix_caching": True,
@@ -157,20 +157,23 @@ def _shut_down(engine: Any) -> None:
 
 
 def _start(model: str, given: Mapping[str, Any]) -> Any:
-    for variable, value in _ENVIRONMENT.items():
-        os.environ.setdefault(variable, value)
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:  # an engine binds itself to the loop that it is made in, and it must be ours
         return loop.in_thread(lambda: _start(model, given)).result()
+    added = {variable: value for variable, value in _ENVIRONMENT.items() if variable not in os.environ}
+    os.environ.update(added)
     try:
         return _build(model, given)
     except SimulationError:
         raise
     except Exception as error:
         raise load_failure("vLLM", model, error, _START_ADVICE) from error
+    finally:
+        for variable in added:
+            os.environ.pop(variable, None)
 
 
 def _build(model: str, given: Mapping[str, Any]) -> Any:

@@ -4,11 +4,38 @@ from scenario_compiler.core.errors import ScenarioError
 
 
 class SimulationError(ScenarioError):
-    """The simulator failed: no model, a model that is down, or one that is out of tries. Never the agent's fault."""
+    """The simulator failed: there is no model, it is down, or it is out of tries. It is never the agent's fault.
+
+    The turn is undone, so the action can be sent again. Rollouts and adapters mark the episode invalid.
+
+    Example:
+        >>> import scenario
+        >>> env = scenario.load("examples/refund_desk.scn").env(model=None)
+        >>> start = env.reset(7)
+        >>> try:
+        ...     env.step({"name": "support_notes", "arguments": {"id": "B-2041"}})
+        ... except scenario.SimulationError:
+        ...     print(len(env.trace.turns), "turns")
+        0 turns
+    """
 
 
 class ContextOverflow(SimulationError):
-    """The messages do not fit in the model's window."""
+    """The messages do not fit in the model's window.
+
+    When a model raises it, the environment drops the older half of the history and asks again. It reaches the caller
+    only if the turn does not fit with no history.
+
+    Example:
+        >>> import scenario
+        >>> def tiny(messages):
+        ...     raise scenario.models.ContextOverflow("The window is full.")
+        >>> env = scenario.load("examples/refund_desk.scn").env(tiny)
+        >>> start = env.reset(7)
+        >>> env.step({"name": "support_notes", "arguments": {"id": "B-2041"}})
+        Traceback (most recent call last):
+        scenario.errors.ContextOverflow: ...
+    """
 
 
 class NeedsModel(SimulationError):

@@ -44,9 +44,27 @@ class _Texts(gymnasium.spaces.Space[Any]):
 
 
 class ScenarioEnv(gymnasium.Env[str, Any]):
-    """An observation is text. An action is a tool call, and a call of `submit` ends the episode.
+    """A scenario as a Gymnasium environment.
 
-    When the simulator fails, `step` raises, unless `invalid_reward` is given. `options` go to `scn.env`.
+    An observation is text. An action is a tool call, and a call of `submit` ends the episode.
+
+    Args:
+        scn: The scenario.
+        model: As for `Scenario.env`.
+        invalid_reward: The reward of an episode in which the simulator fails. With None, `step` raises instead.
+        **options: Other arguments of `Scenario.env`.
+
+    Raises:
+        ScenarioError: An argument is not allowed.
+
+    Example:
+        >>> import scenario
+        >>> from scenario.adapters.gymnasium import ScenarioEnv
+        >>> env = ScenarioEnv(scenario.load("examples/refund_desk.scn"))
+        >>> observation, info = env.reset(seed=7)
+        >>> text, reward, terminated, truncated, info = env.step({"name": "submit", "arguments": {"reply": "No."}})
+        >>> reward, terminated, env.trace.reply
+        (0.0, True, 'No.')
     """
 
     def __init__(
@@ -58,7 +76,18 @@ class ScenarioEnv(gymnasium.Env[str, Any]):
         self.observation_space = _Texts([""], (str,))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
-        """`options={"params": {…}}` sets parameters for this episode."""
+        """Starts an episode.
+
+        Args:
+            seed: Picks the episode. With None, it is drawn from the environment's own generator.
+            options: `{"params": {…}}` sets parameters for this episode.
+
+        Returns:
+            The task with the first observation, and an info that has the agent's `system` and `tools`.
+
+        Raises:
+            ScenarioError: An option or a parameter is not allowed, or the scenario's code fails.
+        """
         if unknown := sorted((options or {}).keys() - {"params"}):
             raise ScenarioError(f'reset() has no option `{unknown[0]}`: write options={{"params": {{…}}}}.')
         super().reset(seed=seed)
@@ -67,6 +96,19 @@ class ScenarioEnv(gymnasium.Env[str, Any]):
         return self._session.opening(), {"system": start.system, "tools": self._session.tools}
 
     def step(self, action: Any) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """Plays one action.
+
+        Args:
+            action: A tool call, as for `Env.step`.
+
+        Returns:
+            The observation, the reward (0 until the end), `terminated`, `truncated`, and an info for the trainer.
+
+        Raises:
+            gymnasium.error.ResetNeeded: No episode is under way.
+            SimulationError: The simulator failed, and `invalid_reward` does not cover it.
+            EvaluationError: The scenario's code fails.
+        """
         session = self._session
         if session.start is None or session.done:
             raise gymnasium.error.ResetNeeded("No episode is running: call reset().")

@@ -32,13 +32,52 @@ def environment_factory(
     trace: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Factory:
-    """Each row's `seed` picks its episode. `trace` is a file to add traces to, and `options` go to `scn.env`."""
+    """Makes the `environment_factory` of TRL's `GRPOTrainer`. The `seed` of each row of `dataset` picks its episode.
+
+    Args:
+        scn: The scenario.
+        model: As for `Scenario.env`.
+        invalid_reward: The reward of an episode in which the simulator fails. With None, the rollout is left out.
+        trace: A JSON Lines file to which each scored episode is added.
+        **options: Other arguments of `Scenario.env`.
+
+    Returns:
+        The factory, which also counts invalid episodes.
+
+    Raises:
+        ScenarioError: The scenario has no reward, or an argument is not allowed.
+
+    Example:
+        >>> import scenario
+        >>> from scenario.adapters.trl import environment_factory
+        >>> factory = environment_factory(scenario.load("examples/refund_desk.scn"))
+        >>> factory().reset(seed=7)  # As the trainer does.
+        'Order A-... call `submit` with your final answer.'
+    """
     require_reward(scn)
     return Factory(scn, {"model": model, **options}, invalid_reward, None if trace is None else TraceLog(trace))
 
 
 def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -> Dataset:
-    """One row a seed. The task itself is added to the prompt when the episode starts."""
+    """Makes the `train_dataset` that goes with `environment_factory`.
+
+    Args:
+        scn: The scenario.
+        seeds: Each gives one row.
+        params: Parameters for these rows. They override the scenario's.
+
+    Returns:
+        Rows of `prompt`, `seed`, `params` and `environment`. The task is added to the prompt when the episode starts.
+
+    Raises:
+        ScenarioError: There is no seed, a seed is not an integer of at most 64 bits, or a parameter is not allowed.
+
+    Example:
+        >>> import scenario
+        >>> from scenario.adapters.trl import dataset
+        >>> [row["seed"] for row in dataset(scenario.load("examples/refund_desk.scn"), range(3))]
+        [0, 1, 2]
+    """
     from datasets import Dataset
 
     # As text, because Arrow would give all rows the same keys and types.
@@ -58,7 +97,21 @@ def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -
 
 
 class Factory:
-    """Makes TRL's environments, and counts the episodes that they have scored in this process."""
+    """Makes TRL's environments, and counts the episodes that they have scored in this process.
+
+    Attributes:
+        episodes: How many have been scored.
+        invalid: How many of them were invalid.
+        last_error: Why the latest invalid one failed, or None.
+
+    Example:
+        >>> import asyncio, scenario
+        >>> factory = scenario.adapters.trl.environment_factory(scenario.load("examples/refund_desk.scn"))
+        >>> environment = factory()
+        >>> task = environment.reset(seed=7)
+        >>> asyncio.run(environment.get_reward()), factory.episodes, factory.invalid_share
+        (0.0, 1, 0.0)
+    """
 
     def __init__(
         self, scn: Scenario, options: dict[str, Any], invalid_reward: float | None, log: TraceLog | None
@@ -76,6 +129,7 @@ class Factory:
 
     @property
     def invalid_share(self) -> float:
+        """The share of the scored episodes that were invalid, from 0 to 1."""
         return self.invalid / self.episodes if self.episodes else 0.0
 
     def _session(self) -> Session:

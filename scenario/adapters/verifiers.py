@@ -112,11 +112,38 @@ class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
 
 
 class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
+    """A scenario as a taskset of `verifiers.v1`, with one task for each seed.
+
+    Export it from a module of your own, and give that module's name to `vf-eval`.
+
+    Args:
+        config: The `file`, `seeds`, `params` and `functions`, and in `task` the models. On the command line, these are
+            `--env.taskset.file` and so on.
+
+    Example:
+        >>> from scenario.adapters.verifiers import ScenarioConfig, ScenarioTaskset
+        >>> config = ScenarioConfig(file="examples/refund_desk.scn", seeds="0..1")
+        >>> [task.data.name for task in ScenarioTaskset(config).load()]
+        ['refund_desk#0', 'refund_desk#1']
+        >>> len(ScenarioTaskset.toolsets(config))
+        1
+    """
+
     @classmethod
     def toolsets(cls, config: ScenarioConfig) -> list[vf.Toolset]:
+        """Gives the one toolset, which relays each call to its episode.
+
+        Args:
+            config: The taskset's config, which verifiers passes.
+        """
         return [RelayToolset(vf.SharedToolsetConfig())]
 
     def load(self) -> Iterator[ScenarioTask]:
+        """Reads the file, and yields a task for each seed.
+
+        Raises:
+            ScenarioError: No file is named, it cannot be compiled or has no reward, or `seeds` is not a range.
+        """
         config = self.config
         if config.file is None:
             raise ScenarioError("Name the scenario: --env.taskset.file FILE.scn")

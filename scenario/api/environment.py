@@ -22,7 +22,22 @@ if TYPE_CHECKING:
 
 
 class Env:
-    """One episode at a time. Turns sent at once, from threads or tasks, are played in the order that they came."""
+    """Plays a scenario's episodes, one at a time. `Scenario.env` makes it.
+
+    Turns sent at once, from threads or tasks, are played in the order that they came. `state`, `trace` and `fork` raise
+    `ScenarioError` while a turn is under way. They, `seed` and `done` also raise it before the first `reset`.
+
+    Attributes:
+        scenario: The scenario that it plays.
+
+    Example:
+        >>> import scenario
+        >>> with scenario.load("examples/refund_desk.scn").env() as env:
+        ...     start = env.reset(seed=7)
+        ...     step = env.step({"name": "refund", "arguments": {"id": "B-2041", "amount": 75}})
+        >>> env.seed, env.done, env.state["refunds"], len(env.trace.turns)
+        (7, False, [{'order': 'B-2041', 'amount': 75}], 1)
+    """
 
     def __init__(self, scenario: Scenario, models: Models, settings: Settings) -> None:
         self.scenario = scenario
@@ -33,7 +48,26 @@ class Env:
         self._closed = False
 
     def reset(self, seed: int | None = None, params: Mapping[str, Any] | None = None) -> Start:
-        """Starts the episode of a seed, or of a random one. `params` apply to this episode, over the scenario's."""
+        """Starts an episode, and closes the one before it.
+
+        Args:
+            seed: Picks the episode. With None, a random one is picked, and `env.seed` gives it.
+            params: Parameters for this episode alone. They override the scenario's.
+
+        Returns:
+            All that the agent may see at the start.
+
+        Raises:
+            CompileError: A parameter is unknown, or its value is not allowed.
+            EvaluationError: The scenario's code fails, or the first state breaks an invariant.
+            ScenarioError: `seed` is not an integer, or `params` is not a mapping.
+
+        Example:
+            >>> import scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> env.reset(7).task == env.reset(7, {"flakiness": 0.0}).task
+            True
+        """
         instance = instance_of(self.scenario, int.from_bytes(os.urandom(4)) if seed is None else seed, params)
         episode = Episode(instance, self._settings)
         try:
@@ -47,35 +81,117 @@ class Env:
         return Start(instance.task_text("prompt"), instance.task_text("system"), tools, instance.start)
 
     def step(self, action: object) -> Step:
-        """Plays one action. Whatever the action is, only the simulator's or the author's fault raises."""
+        """Plays one action. A turn that raises changes nothing, so the action can be sent again.
+
+        Args:
+            action: `{"name": …, "arguments": …}`, an OpenAI or Anthropic tool call, or any of those as JSON text. A
+                malformed action gives a failed step, and never raises.
+
+        Returns:
+            The observation, with the reward if the episode has ended.
+
+        Raises:
+            SimulationError: The turn needs a model, and it is missing, down or out of tries.
+            EvaluationError: The scenario's code fails.
+            ScenarioError: No episode is under way.
+
+        Example:
+            >>> import scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> env.step({"name": "refund", "arguments": {"id": "B-2041", "amount": 75}}).observation
+            '{"refund_id": "re_1", "status": "succeeded"}'
+            >>> env.step("not a call").failed
+            True
+        """
         with self._turnstile:
             episode = self._live()
             return self._models.run(play_turn(episode, action), episode.instance.seed)
 
     async def astep(self, action: object) -> Step:
+        """The async form of `step`, with the same argument, result and errors. A cancelled turn changes nothing.
+
+        Example:
+            >>> import asyncio, scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> asyncio.run(env.astep({"name": "refund", "arguments": {"id": "B-2041", "amount": 75}})).failed
+            False
+        """
         async with self._turnstile:
             episode = self._live()
             return await self._models.arun(play_turn(episode, action), episode.instance.seed)
 
     def submit(self, reply: object = "") -> Step:
-        """Ends the episode with the agent's final answer, and gives the reward. It costs no turn."""
+        """Ends the episode with the agent's final answer. It costs no turn.
+
+        Args:
+            reply: The answer, as text or JSON data.
+
+        Returns:
+            A step that is `done`, with the reward and its scores.
+
+        Raises:
+            SimulationError: A reward needs a judge, and it is missing, down or out of tries.
+            EvaluationError: A reward's code fails.
+            ScenarioError: No episode is under way.
+            TypeError: `reply` is neither text nor JSON data.
+
+        Example:
+            >>> import scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> env.submit("I did nothing.").reward
+            0.0
+        """
         with self._turnstile:
             episode = self._live()
             return self._models.run(submit(episode, _reply_text(reply)), episode.instance.seed)
 
     async def asubmit(self, reply: object = "") -> Step:
+        """The async form of `submit`, with the same argument, result and errors.
+
+        Example:
+            >>> import asyncio, scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> asyncio.run(env.asubmit("I did nothing.")).done
+            True
+        """
         async with self._turnstile:
             episode = self._live()
             return await self._models.arun(submit(episode, _reply_text(reply)), episode.instance.seed)
 
     def fork(self) -> Env:
-        """An independent copy of the episode as it stands."""
+        """Returns an independent copy of the episode as it stands, for search and planning.
+
+        Raises:
+            ScenarioError: No episode has started, or a turn is under way.
+
+        Example:
+            >>> import scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> env.fork().submit().done, env.done
+            (True, False)
+        """
         twin = Env(self.scenario, self._models, self._settings)
         twin._current = self._settled().fork()
         return twin
 
     def close(self) -> None:
-        """Frees what the episode holds. Its state and trace can still be read, and `reset` starts another."""
+        """Frees what the episode holds. Its state and trace can still be read, and `reset` starts another.
+
+        The end of a `with` block calls it. Closing twice does no harm, and the models stay open.
+
+        Example:
+            >>> import scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> start = env.reset(7)
+            >>> env.close()
+            >>> env.state["refunds"]
+            []
+        """
         if self._current and not self._closed:
             self._closed = True
             self._current.close()
@@ -88,10 +204,12 @@ class Env:
 
     @property
     def seed(self) -> int:
+        """The seed of the current episode."""
         return self._episode.instance.seed
 
     @property
     def done(self) -> bool:
+        """Whether the episode has ended."""
         return self._episode.ending is not None
 
     @property

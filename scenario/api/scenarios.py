@@ -29,14 +29,51 @@ Params = Mapping[str, Any]
 
 
 def load(path: str | os.PathLike[str], params: Params | None = None, functions: Functions | None = None) -> Scenario:
-    """Compiles a `.scn` file. `functions` binds its `extern fn`s."""
+    """Compiles a `.scn` file.
+
+    Args:
+        path: The file. The paths that it names are relative to its folder.
+        params: Values for its parameters, by name. The others keep their defaults.
+        functions: A Python function for each of its `extern fn`s, by name.
+
+    Returns:
+        The compiled scenario.
+
+    Raises:
+        CompileError: The file cannot be read or has errors, or a parameter is unknown or not allowed.
+        ScenarioError: `params` is not a mapping.
+
+    Example:
+        >>> import scenario
+        >>> scenario.load("examples/refund_desk.scn", params={"flakiness": 0.5}).params
+        {'flakiness': 0.5}
+    """
     return _open(os.path.normpath(path), Files(), None, params, functions)
 
 
 def loads(
     text: str, params: Params | None = None, functions: Functions | None = None, *, name: str = "<string>"
 ) -> Scenario:
-    """Compiles source text. The files that it names are found relative to `name`."""
+    """Compiles source text.
+
+    Args:
+        text: What a `.scn` file would hold.
+        params: Values for its parameters, by name. The others keep their defaults.
+        functions: A Python function for each of its `extern fn`s, by name.
+        name: The file name that diagnostics show. The paths in the text are relative to its folder.
+
+    Returns:
+        The compiled scenario.
+
+    Raises:
+        CompileError: The text has errors, or a parameter is unknown or not allowed.
+        ScenarioError: `text` is not a str, or `params` is not a mapping.
+
+    Example:
+        >>> import scenario
+        >>> scenario.loads("scenario shell { domain: terminal }", name="shell.scn")
+        <Scenario shell from shell.scn>
+    """
     if not isinstance(text, str):
         raise ScenarioError(f"loads() takes source text, not this {type(text).__name__}: for a file, call load().")
     return _open(name, Files(), text, params, functions)
@@ -53,7 +90,18 @@ def _checked(params: Params | None) -> Params | None:
 
 
 class Scenario:
-    """A compiled file with its parameters. It pickles, and threads can share it."""
+    """A compiled file with its parameters: a family of episodes, of which a seed picks one.
+
+    `load` and `loads` make it. It pickles, and threads can share it.
+
+    Example:
+        >>> import scenario
+        >>> scn = scenario.load("examples/refund_desk.scn")
+        >>> scn.name, scn.domain, scn.params, scn.warnings
+        ('refund_desk', 'mcp', {'flakiness': 0.2}, [])
+        >>> [tool["function"]["name"] for tool in scn.tools]
+        ['get_order', 'refund', 'support_notes']
+    """
 
     def __init__(self, program: Program, params: Params | None = None) -> None:
         self._program = program
@@ -71,10 +119,12 @@ class Scenario:
 
     @property
     def name(self) -> str:
+        """The name in the file's `scenario` header."""
         return self._program.name
 
     @property
     def domain(self) -> str:
+        """The name of its domain, such as `"mcp"` or `"search"`."""
         return self._program.domain.name
 
     @property
@@ -85,11 +135,12 @@ class Scenario:
 
     @property
     def tools(self) -> list[dict[str, Any]]:
-        """In OpenAI's format. They are the same for every seed."""
+        """The tools' definitions, in OpenAI's format. They are the same for every seed."""
         return [tool.definition() for tool in self._binding.tools.values()]
 
     @property
     def warnings(self) -> list[Diagnostic]:
+        """The compiler's warnings and notes about the file."""
         return list(self._program.analysis.report.diagnostics)
 
     def compile(
@@ -100,7 +151,29 @@ class Scenario:
         base_prompt: str | None = None,
         token_budget: int = TOKEN_BUDGET,
     ) -> Compiled:
-        """The self-contained prompt of one episode, with its task, answer and tools."""
+        """Writes one episode as a self-contained prompt for a world model. It needs no model.
+
+        Args:
+            seed: Picks the episode.
+            params: Parameters for this episode alone. They override the scenario's.
+            base_prompt: Your own text, in place of the sections `role`, `actions` and `examples`.
+                `{tool_definitions}` and `{demonstrations}` in it are filled in.
+            token_budget: Past this many tokens, a world's tables keep only the task's evidence and its neighbours.
+
+        Returns:
+            The prompt, with the episode's task, answer and tools.
+
+        Raises:
+            CompileError: A parameter is unknown, or its value is not allowed.
+            EvaluationError: The scenario's code fails.
+            ScenarioError: An argument is of the wrong kind.
+
+        Example:
+            >>> import scenario
+            >>> scn = scenario.load("examples/refund_desk.scn")
+            >>> scn.compile(seed=7, base_prompt="You play a shop.").system_prompt
+            'You play a shop...'
+        """
         check_prompt_options(base_prompt, token_budget=token_budget)
         instance = self._instance(seed, params)
         prompt = WholePrompt(instance, base_prompt, token_budget)
@@ -132,7 +205,34 @@ class Scenario:
         reminder: str | None = None,
         token_budget: int = TOKEN_BUDGET,
     ) -> Env:
-        """A new environment. `judge` defaults to `model`; `reminder` replaces the last line of each request."""
+        """Makes an environment. Call its `reset` to start an episode.
+
+        Args:
+            model: The world model, or a spec that `world_model` takes. Equal specs share one model. With None, all that
+                the scenario determines still runs.
+            control: With `"enforced"`, code keeps the declarations. With `"prompted"`, the model is only told of them.
+            judge: The model for judged rewards. The default is `model`.
+            share: Whether episodes of one seed that send the same messages share one reply.
+            base_prompt: As for `compile`.
+            reminder: Your own last line for each request, in place of the one that asks for the tags.
+            token_budget: As for `compile`.
+
+        Returns:
+            The new environment.
+
+        Raises:
+            SimulationError: No model can be made from a spec.
+            ScenarioError: Another argument is not allowed.
+
+        Example:
+            >>> import scenario
+            >>> def model(messages):
+            ...     return "<predicted_observation>B-2041 arrived crushed.</predicted_observation>"
+            >>> env = scenario.load("examples/refund_desk.scn").env(model)
+            >>> start = env.reset(7)
+            >>> env.step({"name": "support_notes", "arguments": {"id": "B-2041"}}).observation
+            'B-2041 arrived crushed.'
+        """
         from scenario.api.environment import Env
         from scenario.models import shared_model
         from scenario.runtime.drivers import Models

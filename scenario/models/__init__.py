@@ -32,7 +32,26 @@ _ENGINES = Registry("scenario.models", "model back end", _back_end)
 
 
 def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
-    """Makes a model from `"vllm:NAME"`, `"hf:NAME"`, one or more URLs, or a function from chat messages to text."""
+    """Makes a model. Close it, or use it in a `with` block, to free its engine or connections.
+
+    Args:
+        spec: `"vllm:NAME"`, `"hf:NAME"`, a plug-in's `"BACKEND:NAME"`, the URL of an OpenAI-compatible server, a list
+            of URLs, or a function (plain or async) from chat messages to text. A `WorldModel` is returned as it is.
+        **options: `name`, `max_tokens`, `thinking`, `temperature`, `top_p`, `top_k`, and the back end's own, which
+            docs/models.md lists. A function takes only `name`.
+
+    Returns:
+        The model. No server is contacted until a request needs it.
+
+    Raises:
+        SimulationError: The spec names no model, an option is unknown, or the engine cannot start.
+
+    Example:
+        >>> import scenario
+        >>> with scenario.world_model(lambda messages: "42 files", name="fixed") as model:
+        ...     model.name
+        'fixed'
+    """
     if isinstance(spec, WorldModel):
         if options:
             raise SimulationError(f"The model {spec.name} is already made: give {', '.join(options)} when you make it.")

@@ -10,14 +10,45 @@ from scenario.models.messages import Completion, Request
 
 
 class WorldModel(ABC):
-    """A model that answers chat messages. One instance serves any number of threads and event loops."""
+    """A model that answers chat messages. One instance serves any number of threads and event loops.
+
+    `world_model` makes one from a spec. For a back end of your own, subclass this and write `complete`.
+
+    Attributes:
+        name: What traces and errors call it.
+        closed: Whether `close` has been called.
+
+    Example:
+        >>> import asyncio
+        >>> from scenario.models import Completion, Request, WorldModel
+        >>> class Echo(WorldModel):
+        ...     async def complete(self, request):
+        ...         return Completion(request.messages[-1]["content"])
+        >>> model = Echo()
+        >>> asyncio.run(model.complete(Request([{"role": "user", "content": "ls"}]))).text
+        'ls'
+        >>> model.close()
+        >>> model.closed
+        True
+    """
 
     name: str = "model"
     closed: bool = False
 
     @abstractmethod
     async def complete(self, request: Request) -> Completion:
-        """Answers one request. Raises `ContextOverflow` if it does not fit, `SimulationError` for other faults."""
+        """Answers one request.
+
+        Args:
+            request: The messages, and how to answer them.
+
+        Returns:
+            The reply as the engine gave it, with its token counts.
+
+        Raises:
+            ContextOverflow: The messages and a reply do not fit in the window.
+            SimulationError: The model failed in any other way, or is closed.
+        """
 
     def close(self) -> None:
         """Frees the engine or the connections. Closing twice does no harm."""

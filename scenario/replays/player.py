@@ -27,11 +27,23 @@ _COMPARED = ("observation", "failed", "source", "fired", "events", "changes")
 
 @dataclass(frozen=True, slots=True)
 class Replay:
+    """What came of playing a trace again.
+
+    Attributes:
+        reward: The reward this time. It is None if the replay stopped early, or the episode is invalid or unfinished.
+        difference: The first thing that differed, in words. It is None if the episode came out the same.
+        turn: The turn that differed, from 1. It is None if no turn did, as for a difference at the start or the end.
+
+    Example:
+        >>> import scenario
+        >>> [trace] = scenario.rollout("examples/refund_desk.scn", [7]).traces()
+        >>> scenario.replay(trace)
+        Replay(reward=1.0, difference=None, turn=None)
+    """
+
     reward: float | None
     difference: str | None = None
-    """The first thing that differed, in words. None if the episode came out the same."""
     turn: int | None = None
-    """The turn that differed, from 1. None if the difference is at the start or the end."""
 
 
 class _Recording(WorldModel):
@@ -57,7 +69,29 @@ class _Recording(WorldModel):
 
 
 def replay(trace: Trace, scenario: Scenario | None = None) -> Replay:
-    """Runs the episode again on its own source, or on `scenario` to see whether an edit changed it."""
+    """Plays an episode again from its recorded replies. It needs no model and no other file.
+
+    Args:
+        trace: The episode, from `read_traces` or `Env.trace`.
+        scenario: An edited scenario, to see whether the edit changes the episode. The default is the trace's source.
+
+    Returns:
+        The reward, and the first difference if there is one.
+
+    Raises:
+        CompileError: The trace's source or parameters cannot be used.
+        EvaluationError: The scenario's code fails before the first turn. A later failure is a difference.
+        ScenarioError: `trace` is not a `Trace`.
+
+    Example:
+        >>> import scenario
+        >>> [trace] = scenario.rollout("examples/refund_desk.scn", [7]).traces()
+        >>> scenario.replay(trace).difference is None
+        True
+        >>> edited = scenario.loads(trace.source.replace("http.gateway_timeout", "http.conflict"))
+        >>> scenario.replay(trace, edited).difference
+        'turn ... differs: `observation` was ...'
+    """
     if not isinstance(trace, Trace):
         raise ScenarioError(f"replay() takes one trace, not this {type(trace).__name__}: read_traces() reads a file's.")
     return replay_listening(trace, scenario, None)

@@ -49,11 +49,46 @@ def rollout(
     ray: bool | str = False,
     progress: Callable[[Summary], object] | None = None,
 ) -> Summary:
-    """Plays each seed of each scenario `group` times, and writes the traces to `out` or keeps them in memory.
+    """Plays many episodes at once, and writes their traces to a file or keeps them in memory.
 
-    `scenarios` are loaded scenarios, or `.scn` files, folders and YAML mixes, whose `extern fn`s `functions` binds.
-    `agent` is a server's URL or a function of (messages, tools); by default, the solution.
-    `progress` is called with the summary so far, as episodes end.
+    An episode in which a model or the agent's server fails is recorded as invalid, and the run goes on.
+
+    Args:
+        scenarios: One or more loaded scenarios, `.scn` files, folders or YAML mixes.
+        seeds: The seeds to play, as integers or as text such as `"0..99"`. Only a mix can do without.
+        group: The number of episodes for each seed. The default is the mix's, or 1.
+        agent: A server's URL, or a function of `(messages, tools)`. The default is the scenario's `solution`.
+        agent_options: Options for the agent's server, as for `world_model`.
+        model: As for `Scenario.env`.
+        judge: As for `Scenario.env`.
+        control: As for `Scenario.env`.
+        share: Whether a group shares the world model's replies while its actions agree.
+        invalid_reward: The reward of an invalid episode. By default it has none.
+        functions: Python functions for the `extern fn`s of the files that are given by path.
+        out: The JSON Lines file to write. With None, the traces stay in memory.
+        resume: Plays only the episodes that `out` lacks.
+        overwrite: Replaces `out` if it exists.
+        retry_invalid: On resuming, takes the invalid episodes out of `out` and plays them again.
+        concurrency: The most episodes that are under way at once.
+        ray: True spreads the episodes over a Ray cluster on this machine. An address joins a cluster of yours.
+        progress: A function that is called with the summary so far, as episodes end.
+
+    Returns:
+        The totals. Their `traces()` gives the episodes.
+
+    Raises:
+        CompileError: A file or its parameters cannot be used.
+        EvaluationError: A scenario's code fails.
+        ScenarioError: An argument is not allowed, `out` exists and is neither resumed nor overwritten, or `out` holds
+            episodes of another job.
+
+    Example:
+        >>> import scenario
+        >>> summary = scenario.rollout("examples/refund_desk.scn", range(3), group=2, out="traces.jsonl")
+        >>> summary.episodes, summary.reward
+        (6, 1.0)
+        >>> scenario.rollout("examples/refund_desk.scn", range(5), group=2, out="traces.jsonl", resume=True).resumed
+        6
     """
     sources: list[Source] = (
         list(scenarios) if isinstance(scenarios, Iterable) and not isinstance(scenarios, Mix | str) else [scenarios]

@@ -49,6 +49,20 @@ def outcome_of(trace: records.Trace, label: str) -> Outcome:
 
 @dataclass(slots=True)
 class Tally:
+    """Totals over some of a rollout's episodes.
+
+    Attributes:
+        episodes: How many have ended, valid or not.
+        invalid: How many of them are invalid.
+        turns: The sum of their turns.
+
+    Example:
+        >>> import scenario
+        >>> tally = scenario.rollout("examples/refund_desk.scn", range(3)).scenarios["refund_desk"]
+        >>> tally.episodes, tally.reward, tally.invalid_share
+        (3, 1.0, 0.0)
+    """
+
     episodes: int = 0
     invalid: int = 0
     turns: int = 0
@@ -62,6 +76,7 @@ class Tally:
 
     @property
     def invalid_share(self) -> float:
+        """The share of the episodes that are invalid, from 0 to 1."""
         return self.invalid / self.episodes if self.episodes else 0.0
 
     def _count(self, outcome: Outcome) -> None:
@@ -74,25 +89,47 @@ class Tally:
 
 @dataclass(slots=True)
 class Summary(Tally):
-    """All of a rollout's episodes so far, those of the run that it resumed included."""
+    """A `Tally` of all of a rollout's episodes so far, including those of the run that it resumed.
+
+    Attributes:
+        planned: The number of episodes in the whole job.
+        resumed: How many of them the file already had.
+        scenarios: A tally for each scenario, by its name and the parameters that were set, as in
+            `refund_desk flakiness=0.5`.
+        perturbations: For each of `scenarios`, a tally of the episodes in which each perturbation fired, and of those
+            with `(none)`.
+        usage: The tokens of the world model and the judge.
+        agent_usage: The agent's tokens.
+        model_calls: The requests that were sent to the world model and the judge.
+        shared_replies: The requests that another episode's reply made needless.
+        errors: How many invalid episodes had each error.
+
+    Example:
+        >>> import scenario
+        >>> summary = scenario.rollout("examples/refund_desk.scn", range(3))
+        >>> summary.planned, summary.perturbations["refund_desk"]["lost_confirmation"].episodes
+        (3, 3)
+        >>> sorted(trace.seed for trace in summary.traces())
+        [0, 1, 2]
+    """
 
     planned: int = 0
     resumed: int = 0
     scenarios: dict[str, Tally] = field(default_factory=dict)
-    """By the scenario's name and the parameters that were set, as in `refund_desk flakiness=0.5`."""
     perturbations: dict[str, dict[str, Tally]] = field(default_factory=dict)
-    """For each of `scenarios`: the episodes in which each perturbation fired, and those with `(none)`."""
     usage: Usage = field(default_factory=Usage)
-    """Of the world model and the judge."""
     agent_usage: Usage = field(default_factory=Usage)
     model_calls: int = 0
     shared_replies: int = 0
-    """Calls that another episode's reply made needless."""
     errors: Counter[str] = field(default_factory=Counter)
     _kept: Path | list[str] | None = field(default=None, repr=False)
 
     def traces(self) -> Iterator[records.Trace]:
-        """The episodes, in the order that they ended."""
+        """Gives the episodes one at a time, in the order that they ended.
+
+        Raises:
+            ScenarioError: The traces went to a stream, or their file can no longer be read.
+        """
         if isinstance(self._kept, list):
             return (parse_trace(line, "the rollout") for line in self._kept)
         if self._kept is None:

@@ -35,7 +35,24 @@ def parse_trace(line: bytes | str, place: str) -> Trace:
 
 
 def read_traces(path: str | os.PathLike[str]) -> Iterator[Trace]:
-    """Each trace in a file, one at a time."""
+    """Reads a JSON Lines file of traces, one at a time.
+
+    Args:
+        path: A file from this release or an earlier one.
+
+    Yields:
+        Each trace, in the file's order.
+
+    Raises:
+        ScenarioError: The file cannot be read, or a line is damaged, is no trace, or is in a newer format. It is raised
+            when the reading gets there, and names the line.
+
+    Example:
+        >>> import scenario
+        >>> summary = scenario.rollout("examples/refund_desk.scn", [7], out="traces.jsonl")
+        >>> [(trace.seed, trace.reward) for trace in scenario.read_traces("traces.jsonl")]
+        [(7, 1.0)]
+    """
     try:
         with open(path, "rb") as file:
             for number, line in enumerate(file, 1):

@@ -82,10 +82,33 @@ class Turn(_Record):
 
     @property
     def broken(self) -> list[str]:
+        """The declarations that the model did not keep to on this turn, by `verdicts`."""
         return list(dict.fromkeys(verdict.declaration for verdict in self.verdicts if not verdict.held))
 
 
 class Trace(_Record):
+    """The record of one episode, as a pydantic model. It holds hidden state: keep it from the policy.
+
+    It has all that `replay` needs. docs/runtime.md lists every field.
+
+    Attributes:
+        scenario: The scenario's name. With `seed` and `params`, it says which episode this is.
+        initial: The hidden state at the start.
+        turns: Each turn, with its `action`, `observation`, `fired` perturbations, `changes` and model `exchanges`.
+        ending: `"submitted"`, `"ended"` or `"truncated"`. It is None if the episode is unfinished or invalid.
+        reply: The agent's final answer.
+        reward: The episode's reward, or None. `scores` has its parts.
+        invalid: Whether the simulator failed. `error` says how.
+
+    Example:
+        >>> import scenario
+        >>> [trace] = scenario.rollout("examples/refund_desk.scn", [7]).traces()
+        >>> trace.ending, trace.reward, trace.turns[0].tool
+        ('submitted', 1.0, 'get_order')
+        >>> trace.to_json()
+        '{"format":"scenario.trace",...}'
+    """
+
     format: Literal["scenario.trace"] = "scenario.trace"
     version: int = VERSION
     scenario: str

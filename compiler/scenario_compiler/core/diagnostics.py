@@ -81,7 +81,24 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """An error, warning or note about a place in a file."""
+    """An error, warning or note about a place in a file. `str` gives it as the command line shows it.
+
+    Attributes:
+        span: The text that it is about. `file`, `line` and `column` say where that starts.
+        message: What is wrong.
+        hint: How to mend it, or None.
+        severity: `"error"`, `"warning"` or `"note"`.
+        labels: Other places that bear on it, each with a `span` and a `text`.
+
+    Example:
+        >>> import scenario
+        >>> try:
+        ...     scenario.loads("scenario shop { domain: mpc }", name="shop.scn")
+        ... except scenario.CompileError as error:
+        ...     found = error.diagnostics[0]
+        >>> found.file, found.line, found.column
+        ('shop.scn', 1, 25)
+    """
 
     span: Span
     message: str
@@ -91,14 +108,17 @@ class Diagnostic:
 
     @property
     def file(self) -> str:
+        """The file's name."""
         return self.span.source.name
 
     @property
     def line(self) -> int:
+        """The line, from 1."""
         return self.span.source.position(self.span.start)[0]
 
     @property
     def column(self) -> int:
+        """The column, from 1, in characters."""
         return self.span.source.position(self.span.start)[1]
 
     def __str__(self) -> str:

@@ -8,11 +8,32 @@ from scenario_compiler.core.diagnostics import Diagnostic, Span
 
 
 class ScenarioError(Exception):
-    """The base of every error that this library raises on purpose."""
+    """The base of every error that this library raises on purpose. Its text names the cause.
+
+    Example:
+        >>> import scenario
+        >>> try:
+        ...     scenario.load("missing.scn")
+        ... except scenario.ScenarioError as error:
+        ...     print(type(error).__name__)
+        CompileError
+    """
 
 
 class CompileError(ScenarioError):
-    """A file, or the parameters given for it, cannot be used. `diagnostics` has every fault found."""
+    """A file, or the parameters given for it, cannot be used. Its text shows each fault at its place.
+
+    Attributes:
+        diagnostics: A `Diagnostic` for every fault that was found.
+
+    Example:
+        >>> import scenario
+        >>> try:
+        ...     scenario.load("examples/refund_desk.scn", params={"flakiness": 2})
+        ... except scenario.CompileError as error:
+        ...     print(error.diagnostics[0].severity)
+        error
+    """
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         super().__init__(list(diagnostics))
@@ -23,7 +44,22 @@ class CompileError(ScenarioError):
 
 
 class EvaluationError(ScenarioError):
-    """The scenario's own code failed while it ran: the author's bug, not the agent's or the model's."""
+    """The scenario's own code failed while it ran. It is the author's bug, not the agent's or the model's.
+
+    Attributes:
+        diagnostic: What failed, and where.
+        seed: The episode's seed, if there was an episode.
+        call: The agent's call that was being answered, if there was one.
+
+    Example:
+        >>> import scenario
+        >>> scn = scenario.loads("scenario odd { domain: terminal }\\nhidden { n: 1 // randint(0, 0) }")
+        >>> try:
+        ...     scn.env().reset(7)
+        ... except scenario.EvaluationError as error:
+        ...     print(error.seed, error.diagnostic.line)
+        7 2
+    """
 
     def __init__(self, span: Span, message: str, hint: str | None = None) -> None:
         super().__init__(span, message, hint)

@@ -41,6 +41,7 @@ class Exact(Answerer):
         self._function = function
 
     def answer(self, turn: Turn) -> Asking[Reply]:
+        """Calls the function. The turn does this, for each call of the tool that runs."""
         yield from ()
         reply = self._function(turn)
         assert turn.tool.node

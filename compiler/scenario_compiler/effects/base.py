@@ -46,9 +46,11 @@ class Takeover(Effect):
     """Whether the call runs beneath it."""
 
     def shown(self, call: Call) -> Reply:
+        """What the agent sees of the call. A subclass defines it."""
         raise NotImplementedError
 
     def apply(self, reply: Reply, call: Call) -> Reply:
+        """Puts `shown(call)` in place of the call's own reply."""
         return self.shown(call)
 
 

@@ -31,6 +31,7 @@ INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial"]))
 BODY = Site("a tool's body", _BEFORE_CALL, role="body")
 PERTURB = Site("a perturbation", _BEFORE_CALL)
 EVENT = Site("an event", _BEFORE_CALL | _OUTCOME)
+SIGHT = Site("what the user sees", _EPISODE)
 REWARD = Site("a reward", _EPISODE | {"reply"})
 SCRIPT = Site("a script", _EPISODE | _OUTCOME | {"reward"}, role="script")
 
@@ -68,7 +69,10 @@ FORMS: dict[type[nodes.Block], Form] = {
     nodes.Example: Form({"action": None, "observation": RESET}, ("action", "observation")),
     nodes.Perturb: Form({**_trigger(PERTURB), "effect": PERTURB}, ("effect",), PERTURB._replace(role="do")),
     nodes.Event: Form(_trigger(EVENT), (), EVENT._replace(role="do")),
-    nodes.User: Form({"persona": RESET, "knows": RESET}, ("persona",)),
+    nodes.User: Form(
+        {"persona": RESET, "knows": RESET, "sees": SIGHT, "tools": None, "opens": SETTING, "ends": SETTING},
+        ("persona",),
+    ),
     nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
     nodes.Reward: Form({"score": REWARD, "gate": REWARD, "weight": SETTING}),
     nodes.World: Form({"lore": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),

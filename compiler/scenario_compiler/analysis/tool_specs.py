@@ -23,6 +23,7 @@ class ToolSpec:
         self.builtin = builtin
         self.replaces: ToolSpec | None = None
         self.paginated = False
+        self.for_user = False  # Only the simulated user can call it.
 
     @cached_property
     def declared(self) -> dict[str, nodes.Parameter]:

@@ -64,6 +64,7 @@ _NEEDS: dict[type, dict[str, Need]] = {
     nodes.Perturb: _TRIGGER,
     nodes.Event: _TRIGGER,
     nodes.Task: {"max_turns": _count(1), "idle_ok": _FLAG},
+    nodes.User: {"opens": _FLAG, "ends": _FLAG},
     nodes.World: {"variants": _count(1), "narrate": _FLAG},
     nodes.Reward: {
         "score": Need("true, false or a number from 0 to 1", _GRADE, _is_share, _GRADING),

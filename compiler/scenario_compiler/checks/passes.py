@@ -13,6 +13,7 @@ from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
 from scenario_compiler.checks.statements import check_types
 from scenario_compiler.checks.toolset import add_cursors, collect_tools
+from scenario_compiler.checks.user import claim_tools
 from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.core.registry import PluginError
 from scenario_compiler.data.files import Files
@@ -29,6 +30,7 @@ def analyse(source: Source, files: Files) -> Analysis:
     analysis = Analysis(main, list(linker.imported.values()), report, domain)
     analysis.domain_state = domain_state
     collect_tools(analysis, files)
+    claim_tools(analysis)
     check_declarations(analysis)
     check_order(analysis)
     add_cursors(analysis)

@@ -42,6 +42,10 @@ class NeedsModel(SimulationError):
     """A turn or a reward needs a model, and the environment has none."""
 
 
+class OverBudget(SimulationError):
+    """The author's own text leaves a request no room within `token_budget`."""
+
+
 def is_scorable(error: Exception | None) -> bool:
     """Whether `invalid_reward` covers it. An author's bug, or a model that was never given, must be mended instead."""
-    return isinstance(error, SimulationError) and not isinstance(error, NeedsModel)
+    return isinstance(error, SimulationError) and not isinstance(error, NeedsModel | OverBudget)

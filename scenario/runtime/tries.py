@@ -12,9 +12,12 @@ from scenario.runtime.episode import Exchange
 from scenario.runtime.replies import TAGGED, TAGS_ONLY, Grammar, Reading, Unreadable, read_reply
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import one_line
+from scenario_compiler.prompt.clipping import clipped
 
 T = TypeVar("T")
 TRIES = 3
+RETRY_TOKENS = 150
+"""The most that a later try adds to a request."""
 
 
 class Answered(NamedTuple):
@@ -75,7 +78,7 @@ def _again(request: Request, last: Request, unfit: Unfit, number: int, grammar: 
     """The rejected reply is left out, since a model repeats what it sees."""
     *earlier, message = request.messages
     # Only the reason for an unreadable reply is all our own words. Any other may quote the model or the agent.
-    reason = str(unfit) if isinstance(unfit, Unreadable) else one_line(str(unfit))
+    reason = str(unfit) if isinstance(unfit, Unreadable) else clipped(one_line(str(unfit)), RETRY_TOKENS - 40)
     note = f"This is try {number}. Your last reply was refused because {reason}."
     if grammar.schema is not None:
         note += " This time write the JSON alone, with no tags."

@@ -10,6 +10,7 @@ from scenario_compiler.core.quoting import one_line
 from scenario_compiler.core.values import Entity, Kind, Value, to_text
 from scenario_compiler.evaluator.world import Page, World
 from scenario_compiler.program.instance import Instance
+from scenario_compiler.prompt.clipping import estimate_tokens
 
 _OTHER_PAGES = "Other Pages"
 
@@ -17,11 +18,6 @@ _OTHER_PAGES = "Other Pages"
 class Table(NamedTuple):
     title: str
     lines: list[str]
-
-
-def estimate_tokens(text: str) -> int:
-    """No tokenizer is at hand. Three bytes a token errs on the safe side for names, numbers and Chinese."""
-    return len(text.encode("utf-8", "replace")) // 3 + 1
 
 
 def _line(cells: list[Value]) -> str:

@@ -1,0 +1,36 @@
+"""Counts the tokens of text, and shortens it to a number of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+# No count, since a number may be a hidden value. No line break, so that the text after it cannot begin a line.
+GAP = " [… part left out …] "
+
+
+def estimate_tokens(text: str) -> int:
+    """No tokenizer is at hand. Three bytes a token errs on the safe side for names, numbers and Chinese."""
+    return len(text.encode("utf-8", "replace")) // 3 + 1
+
+
+def clipped(text: str, tokens: int) -> str:
+    """`text`, less its middle if it is too long. Its ends stay, and with them a heading and a fence."""
+    if estimate_tokens(text) <= tokens:
+        return text
+    data, half = text.encode("utf-8", "replace"), max(0, (tokens - 1) * 3 - len(GAP.encode())) // 2
+    return data[:half].decode(errors="ignore") + GAP + data[len(data) - half :].decode(errors="ignore")
+
+
+def fair_share(sizes: Sequence[int], tokens: int) -> int:
+    """The largest cap on each size that keeps their sum within `tokens`."""
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := tokens // (len(sizes) - done)):
+            return share
+        tokens -= size
+    return max(sizes, default=0)
+
+
+def clipped_together(parts: Sequence[str], tokens: int) -> list[str]:
+    """The longest parts are shortened first, so that one part cannot crowd out another. Each may have a separator."""
+    cap = fair_share([estimate_tokens(part) for part in parts], tokens - len(parts))
+    return [clipped(part, cap) for part in parts]

@@ -18,6 +18,8 @@ _KINDS: dict[type, Kind] = {
     nodes.Fn: Kind.Function,
     nodes.TypeAlias: Kind.TypeParameter,
     nodes.Tool: Kind.Method,
+    nodes.Implement: Kind.Method,
+    nodes.Each: Kind.Constant,
     nodes.World: Kind.Namespace,
     nodes.Entity: Kind.Class,
     nodes.Page: Kind.File,
@@ -36,7 +38,7 @@ def outline(document: Document) -> list[types.DocumentSymbol]:
 
 def _symbols(document: Document, found: Iterable[nodes.Node]) -> Iterator[types.DocumentSymbol]:
     for node in found:
-        if isinstance(node, nodes.Named | nodes.Entry):
+        if isinstance(node, nodes.Named | nodes.Entry) and not isinstance(node, nodes.ToolFile):
             keyword = "" if isinstance(node, nodes.Entry) else first_word(node.span.text)
             yield types.DocumentSymbol(
                 name=node.name.id.strip() or '""',  # Clients refuse an empty name.

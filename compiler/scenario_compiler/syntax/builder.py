@@ -88,6 +88,9 @@ class Builder:
     def constant(self, children: Children) -> nodes.Constant:
         return nodes.Constant(_span(children), _name(children[1]), children[3])
 
+    def each_(self, children: Children) -> nodes.Each:
+        return nodes.Each(_span(children), _name(children[1]), children[3])
+
     def parameters(self, children: Children) -> list[nodes.Parameter]:
         found = _only(nodes.Parameter, children)
         if len(found) > _MOST_PARAMETERS:
@@ -97,6 +100,11 @@ class Builder:
     def fn(self, children: Children) -> nodes.Fn:
         _, name, parameters, _, body = children
         return nodes.Fn(_span(children), _name(name), parameters, body)
+
+    def fn_with_statements(self, children: Children) -> nodes.Fn:
+        _, name, parameters, body = children
+        braces = Span(body.span.source, body.span.start - 1, body.span.end + 1)
+        return nodes.Fn(children[0].span.to(braces), _name(name), parameters, nodes.Procedure(braces, body))
 
     def extern(self, children: Children) -> nodes.Fn:
         return nodes.Fn(_span(children), _name(children[2]), children[3], None)
@@ -120,7 +128,15 @@ class Builder:
         return doc.value if doc else "", self.block(children[1:] if doc else children)
 
     def tool_file(self, children: Children) -> nodes.ToolFile:
-        return nodes.ToolFile(children[1].span, children[1].value)
+        keyword, path, fields = children
+        entries, dos = _only(nodes.Entry, fields or []), _only(nodes.Do, fields or [])
+        return nodes.ToolFile(path.span, _name(keyword), entries, dos, path.value)
+
+    def implement(self, children: Children) -> nodes.Implement:
+        return nodes.Implement(_span(children[:2]), _name(children[1]), children[2])
+
+    def read_only(self, children: Children) -> nodes.ReadOnly:
+        return nodes.ReadOnly(_span(children), [_name(token) for token in children[1::2]])
 
     def entry(self, children: Children) -> nodes.Entry:
         return nodes.Entry(_span(children), _name(children[0]), children[2])

@@ -280,6 +280,12 @@ class Perform(Statement):
     value: Expr
 
 
+class Procedure(Expr):
+    """The body of a function that has statements. Its value is what they return."""
+
+    body: Body
+
+
 # Declarations
 
 
@@ -379,6 +385,10 @@ class Constant(Named):
     value: Expr
 
 
+class Each(Named):
+    items: Expr
+
+
 class Parameter(Node):
     name: Name
     type: TypeExpr | None
@@ -415,8 +425,18 @@ class Tool(Named):
     body: Body
 
 
-class ToolFile(Declaration):
+class ToolFile(Block):
+    """Its `span` is the path's."""
+
     path: str
+
+
+class Implement(Named):
+    body: Body
+
+
+class ReadOnly(Declaration):
+    names: list[Name]
 
 
 class Script(Named):

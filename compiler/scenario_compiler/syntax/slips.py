@@ -12,11 +12,11 @@ from scenario_compiler.syntax.tokens import SyntaxFault, Token
 DECLARATION_WORDS = (
     *("scenario", "import", "include", "param", "let", "fn", "extern", "type", "require", "hidden", "track"),
     *("invariant", "rule", "tool", "tools", "example", "world", "perturb", "event", "user", "task", "reward"),
-    *("solution", "test"),
+    *("solution", "test", "each", "implement", "readonly"),
 )
 
 _BRACES = "a block goes in braces, with no colon"
-_BLOCKS = "scenario|hidden|task|user|example|world|perturb|event|reward|solution|test|tool|entity|page"
+_BLOCKS = "scenario|hidden|task|user|example|world|perturb|event|reward|solution|test|tool|implement|entity|page"
 _COMMENT = "a comment begins with `#`"
 
 # A pattern for the line of the error, with `§` put where the error is, and the hint that it earns, in which `\1` is
@@ -45,14 +45,17 @@ _SLIPS = [
     (r"^§(state|vars|variables)\b", "the state is declared in `hidden { name: value }`"),
     (r"^§(domain|about|start|name|description)\s*:", "this belongs in `scenario NAME { domain: mcp }`"),
     (r"^\s*§(entity|page)\b", r"`\1` belongs inside a `world`"),
-    (r"^\s*§(if|for|return|expect|retry|del)\b", r"`\1` belongs in a tool's body, a `do` block or a script"),
+    (r"^\s*§(if|for|return|expect|retry|del)\b", r"`\1` belongs in a tool's body, a `fn`, a `do` block or a script"),
     (r"^\s*§(\w+)\s*=(?!=)", r"write `let \1 = …` for a constant, or `param \1 = …` for a parameter"),
     (r"^\s*let \w+\s*§:", "a `let` has no type: write `let name = value`"),
     (r"^\s*param \w+: [^=]*§\s*$|^\s*param \w+\s*§$", "a parameter needs a default: `param name: int = 3`"),
     (r"^\s*param \w+:.*§", "write `param name = default`, or `param name: type = default`"),
-    (r"^\s*fn \w+\(.*\)\s*§", "a function is one expression: `fn name(a, b) = expression`"),
+    (r"^\s*fn \w+\(.*\)\s*§", "write `fn name(a, b) = expression`, or `fn name(a, b) { statements }`"),
+    (r"^\s*each\b[^\[({]*§", "write `each name in list`"),
+    (r"^\s*implement \w+\s*§\(", "the tool already has its parameters: `implement name { … }`"),
+    (r"^\s*readonly tool §", "declare the tool, and mark it on a line of its own: `readonly name`"),
     (r"^\s*tool \w+\s*§[{:]", "a tool needs parentheses, even with no parameters: `tool name() { … }`"),
-    (r"^\s*(rule|invariant|require|track|import|include|tools)\s*§:", r"there is no colon after `\1`"),
+    (r"^\s*(rule|invariant|require|track|readonly|import|include|tools)\s*§:", r"there is no colon after `\1`"),
     (r"^\s*(?:import|include|tools)\s+§?\.?§?/", 'a path goes in quotes: "./name.scn"'),
     (r"^\s*(scenario|perturb|event|reward|world|test)\s*§[{:]", r"this block needs a name: `\1 NAME { … }`"),
     (r"^\s*(hidden|task|user|example|solution)\s+§[\w\"]", r"this block takes no name: `\1 { … }`"),

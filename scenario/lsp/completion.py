@@ -11,7 +11,16 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from scenario.lsp import vocabulary
 from scenario.lsp.cursor import Cursor, Level, cursor_at, first_word
-from scenario.lsp.descriptions import SUBMIT, About, Signature, of_meaning, of_node, of_tool, signature, tool_signature
+from scenario.lsp.descriptions import (
+    SCRIPT_CALLS,
+    About,
+    Signature,
+    of_meaning,
+    of_node,
+    of_tool,
+    signature,
+    tool_signature,
+)
 from scenario.lsp.documents import Document
 from scenario.lsp.lookup import path_to
 from scenario_compiler.analysis import sites
@@ -124,7 +133,9 @@ class _Place:
             yield from _words(vocabulary.WORLD_ITEMS if opened_by == "world" else (), Kind.Keyword)
         elif opened_by in _OPENS_STATEMENTS and is_named and self._is_script():
             yield from self._tools()
-            yield _item("submit", Kind.Function, About(SUBMIT.code, SUBMIT.words))
+            for name, called in SCRIPT_CALLS.items():
+                if name not in self.analysis.tools:
+                    yield _item(name, Kind.Function, About(called.code, called.words))
             yield from _words(vocabulary.SCRIPT_STATEMENTS, Kind.Keyword)
         elif opened_by in _OPENS_STATEMENTS and is_named:
             yield from _words(vocabulary.BODY_STATEMENTS, Kind.Keyword)
@@ -181,7 +192,7 @@ class _Place:
             self.cursor.keyword == "example" and re.fullmatch("action *:", before)
         ):
             tool = self.analysis.tools.get(name)
-            return tool_signature(tool) if tool else SUBMIT if name == "submit" else None
+            return tool_signature(tool) if tool else SCRIPT_CALLS.get(name)
         owner = self.symbols.get(found[1]) if found[1] else None
         symbol = (owner.module.symbols if owner and owner.module else self.symbols).get(name)
         callee = symbol if symbol and symbol.kind == "fn" else None if found[1] else BUILTINS.get(name)
@@ -213,7 +224,8 @@ class _Place:
         in_entity = any(first_word(level.head) == "entity" for level in self.cursor.levels)
         site = sites.ENTITY if in_entity else _SITES.get(self.cursor.keyword, sites.RESET)
         unknown = set() if self.analysis.domain.has_screen else {"screen", "target"}
-        return {*site.context, *(["task"] if self.analysis.task and self.cursor.keyword != "world" else [])} - unknown
+        task = {"task"} if self.analysis.task and self.cursor.keyword != "world" else set()
+        return (task | (site.context & sites.CONTEXT_NAMES)) - unknown
 
     def _broken_names(self) -> Iterator[str]:
         """What a declaration with a syntax error looks like it declares."""

@@ -48,6 +48,9 @@ class Signature(NamedTuple):
 
 
 SUBMIT = Signature("submit", {"reply": "reply"}, vocabulary.SUBMIT)
+CALL = Signature("call", {"name": "name", "arguments": "arguments"}, "Calls a tool by its name, with a record.")
+SCRIPT_CALLS = {"submit": SUBMIT, "call": CALL}
+"""What a script can call besides tools."""
 
 
 def _comment_above(span: Span) -> str:

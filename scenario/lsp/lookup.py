@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from scenario.lsp import vocabulary
-from scenario.lsp.descriptions import SUBMIT, About, of_meaning, of_node, of_tool, signature
+from scenario.lsp.descriptions import SCRIPT_CALLS, About, of_meaning, of_node, of_tool, signature
 from scenario.lsp.documents import Document
 from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.sites import FORMS
@@ -88,8 +88,8 @@ def _as_tool(analysis: Analysis, path: Path) -> Iterator[About]:
     if name and (is_on or is_called or is_declared):
         if name.id in analysis.tools:
             yield of_tool(analysis.tools[name.id])
-        elif name.id == "submit":
-            yield About(SUBMIT.code, SUBMIT.words)
+        elif called := SCRIPT_CALLS.get(name.id):
+            yield About(called.code, called.words)
 
 
 def _calls_tool(analysis: Analysis, call: nodes.Node) -> bool:

@@ -17,6 +17,7 @@ from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.state import Change, State
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.prompt.sections import TOKEN_BUDGET
+from scenario_compiler.syntax import nodes
 
 if TYPE_CHECKING:
     from scenario.runtime.dialogue import Past
@@ -86,7 +87,10 @@ class Ending(NamedTuple):
     reply: str
     reward: float | None
     scores: dict[str, float]
+    """Of the rewards that count, less those in `unjudged`."""
     exchanges: list[Exchange]
+    unjudged: tuple[nodes.Reward, ...] = ()
+    """The judged rewards that count, and that the settings left out."""
 
 
 class Episode:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from scenario.models.messages import Request
@@ -30,32 +31,42 @@ def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"
     rewards, exchanges = episode.instance.program.rewards, list[Exchange]()
     scores: dict[str, float] = {}
     earned = weights = 0.0
-    passed = True
+    passed, has_gate, unjudged = True, False, list[nodes.Reward]()
     for reward in rewards:
+        if reward.get("when") and not _evaluate(episode, reward, "when", reply):
+            continue
         is_gate = reward.get("gate") is not None
         value = _evaluate(episode, reward, "gate" if is_gate else "score", reply)
         if isinstance(value, Judge):
             if not episode.settings.judged:
+                unjudged.append(reward)
                 continue
             value = yield from _judge(episode, reward.name.id, value.rubric, reply, exchanges)
             value = value >= 0.5 if is_gate else value
         score = scores[reward.name.id] = _gate(reward, value) if is_gate else _score(reward, value)
         if is_gate:
-            passed = passed and bool(score)
+            passed, has_gate = passed and bool(score), True
         else:
             weight = _weight(episode, reward)
             earned, weights = earned + weight * score, weights + weight
     if rewards and not weights and len(scores) == len(rewards) and all(reward.get("score") for reward in rewards):
         raise _refuse(rewards[0], "weight", "above 0 for at least one score, where there is no gate", 0)
-    total = (earned / weights if weights else 1.0) if passed else 0.0
-    episode.ending = Ending(how, reply, total if rewards else None, scores, exchanges)
+    # Where nothing counts, nothing is earned: an agent must not gain by making every `when` false.
+    total = (earned / weights if weights else float(has_gate or bool(unjudged))) if passed else 0.0
+    episode.ending = Ending(how, reply, total if rewards else None, scores, exchanges, tuple(unjudged))
 
 
 def _evaluate(episode: Episode, reward: nodes.Reward, field: str, reply: str) -> Value:
-    node, frame = reward.get(field), episode.frame(reply=reply)
+    node, frame = reward.get(field), episode.frame(reply=reply, same_state=partial(_same_state, episode))
     assert node
     frame.position = episode.instance.key ^ key_of("reward", reward.name.id, field)
     return episode.instance.program.compiler.expression(node)(frame)
+
+
+def _same_state(episode: Episode, actions: list[dict[str, Value]]) -> bool:
+    from scenario.runtime.reference import reaches_same_state  # It plays turns, and a turn ends in this module.
+
+    return reaches_same_state(episode, actions)
 
 
 def _refuse(reward: nodes.Reward, field: str, wanted: str, value: Value) -> EvaluationError:

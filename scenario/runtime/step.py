@@ -36,7 +36,7 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
     checkpoint = episode.checkpoint()
     record = TurnRecord(None, episode.clock)
     try:
-        ends = yield from _act(episode, action, record)
+        ends = yield from act(episode, action, record)
         episode.clock += 1
         episode.append(episode.turns, record)
         check_invariants(episode, changed=bool(record.changes))
@@ -46,7 +46,7 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
         episode.restore(checkpoint)
         if isinstance(error, EvaluationError):
             error.seed = episode.instance.seed
-            error.call = record.tool and call_text(record.tool, record.args or {})
+            error.call = error.call or (record.tool and call_text(record.tool, record.args or {}))
         raise
     return _step(
         episode, Step(record.observation, record.failed, source=record.source, perturbations=list(record.fired))
@@ -72,7 +72,7 @@ def _step(episode: Episode, step: Step) -> Step:
     return step
 
 
-def _act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
+def act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
     """Gives whether the call ended the episode."""
     instance = episode.instance
     try:

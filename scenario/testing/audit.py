@@ -36,8 +36,7 @@ def _best(trial: Trial, replies: Sequence[str], judged: bool = False) -> Ending:
 
 def _left_to_judge(trial: Trial, ending: Ending) -> list[str]:
     """The judged rewards, if full marks without them prove nothing: one is a gate, or they are all the scores."""
-    rewards = trial.instance.program.rewards
-    judged = [reward for reward in rewards if reward.name.id not in ending.scores]
+    rewards, judged = trial.instance.program.rewards, ending.unjudged
     has_scores = any(reward.get("gate") is None for reward in rewards if reward.name.id in ending.scores)
     is_open = not has_scores or any(reward.get("gate") is not None for reward in judged)
     return [reward.name.id for reward in judged] if is_open else []
@@ -54,7 +53,7 @@ def _cheat(trial: Trial, who: str, replies: Sequence[str], hint: str) -> Outcome
         ending = _best(trial, replies, judged=True)
         if not ending.reward or ending.reward < trial.judged_bar * FULL:
             return Outcome(trial.seed, reward=ending.reward, message=earnings(ending))
-    aside = " without the judged scores" * (len(ending.scores) < len(trial.instance.program.rewards))
+    aside = " without the judged scores" * bool(ending.unjudged)
     said = f"\nits reply: {preview(ending.reply, 160)}" * bool(ending.reply)
     message = f"{who} earns {earnings(ending)}{aside}, as much as a solution{said}\nhint: {hint}"
     return Outcome(trial.seed, "failed", message, ending.reward)

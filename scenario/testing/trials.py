@@ -28,7 +28,8 @@ def unplayed(seed: int, error: ScenarioError) -> Outcome:
 
 
 def earnings(ending: Ending) -> str:
-    return f"{ending.reward:.3g} ({', '.join(f'{name} {score:.3g}' for name, score in ending.scores.items())})"
+    scores = ", ".join(f"{name} {score:.3g}" for name, score in ending.scores.items())
+    return f"{ending.reward:.3g} ({scores if scores or ending.unjudged else 'no reward counts'})"
 
 
 class Trial:
@@ -98,7 +99,7 @@ class Trial:
     def _graded(self, env: Env) -> Outcome:
         ending = episode_of(env).ending
         assert ending
-        if ending.reward is None or not ending.scores:
+        if ending.reward is None or (ending.unjudged and not ending.scores):
             return Outcome(self.seed, "excused", "runs to its end, with no reward that code computes,")
         if ending.reward < FULL:
             late = ", and ran out of turns" * (ending.how == "truncated")

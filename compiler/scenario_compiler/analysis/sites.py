@@ -19,11 +19,12 @@ _EPISODE = frozenset(["turn", "clock", "history", "initial", "screen"])
 _BEFORE_CALL = _EPISODE | {"tool", "args", "target"}
 _OUTCOME = frozenset(["observation", "result", "failed", "fired"])
 CONTEXT_NAMES = _BEFORE_CALL | _OUTCOME | {"reply", "reward", "self", "index"}
+SAME_STATE = "same_state"  # What the built-in needs from the runtime. It is no name of the language, nor reserved.
 
 RESET = Site("a value that is drawn at reset")
 DEFAULT = Site("a default", sees="parameters")
 SETTING = Site("a setting that is fixed at reset", sees="constants")
-FN = Site("a function", CONTEXT_NAMES)
+FN = Site("a function", CONTEXT_NAMES | {SAME_STATE})
 WORLD = Site("a world", sees="world")
 WORLD_SETTING = Site("this setting", sees="parameters")
 ENTITY = Site("an entity's field", frozenset(["self", "index"]), sees="world")
@@ -32,11 +33,13 @@ BODY = Site("a tool's body", _BEFORE_CALL, role="body")
 PERTURB = Site("a perturbation", _BEFORE_CALL)
 EVENT = Site("an event", _BEFORE_CALL | _OUTCOME)
 SIGHT = Site("what the user sees", _EPISODE)
-REWARD = Site("a reward", _EPISODE | {"reply"})
+REWARD = Site("a reward", _EPISODE | {"reply", SAME_STATE})
+REWARD_CONDITION = REWARD._replace(noun="a reward's `when`")
 SCRIPT = Site("a script", _EPISODE | _OUTCOME | {"reward"}, role="script")
 
 WHERE_KNOWN = {
     "reply": "it is the agent's final answer, so only a reward can read it",
+    SAME_STATE: "it compares the state at the end of the episode, so only a reward can call it",
     "reward": "only a `solution` or `test` can read it, after `submit`",
     **dict.fromkeys(_OUTCOME, "it is set after a call runs: read it in an event or a script, or from `history`"),
     **dict.fromkeys(["self", "index"], "it can be read only in an entity's fields"),
@@ -74,7 +77,7 @@ FORMS: dict[type[nodes.Block], Form] = {
         ("persona",),
     ),
     nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
-    nodes.Reward: Form({"score": REWARD, "gate": REWARD, "weight": SETTING}),
+    nodes.Reward: Form({"when": REWARD_CONDITION, "score": REWARD, "gate": REWARD, "weight": SETTING}),
     nodes.World: Form({"lore": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),
     nodes.Page: Form(dict.fromkeys(["url", "title", "date", "text"], WORLD), ("url", "title", "text")),
 }

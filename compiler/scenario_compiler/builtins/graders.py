@@ -1,9 +1,11 @@
-"""Built-ins that grade a reply."""
+"""Built-ins that grade a reply, or an episode."""
 
 from __future__ import annotations
 
-from scenario_compiler.analysis.builtins import Data, Number, builtin
-from scenario_compiler.core.values import Opaque
+from scenario_compiler.analysis.builtins import Data, Items, Number, builtin
+from scenario_compiler.analysis.sites import SAME_STATE
+from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.values import Opaque, Value, plain, preview
 from scenario_compiler.evaluator.frame import Frame
 
 grading = builtin("Graders")
@@ -33,6 +35,23 @@ def table_f1(
     from scenario_compiler.text import graders
 
     return graders.table_f1(reply, answer, key, level, tolerance)
+
+
+@builtin("Graders", needs=SAME_STATE)
+def same_state(frame: Frame, actions: Items) -> bool:
+    """Whether the state equals what these `{name, arguments}` calls reach from reset, with no perturbation or event."""
+    calls = [_call_in(action, number) for number, action in enumerate(plain(frame.weigh(actions)), 1)]
+    return bool(frame.context[SAME_STATE](calls))
+
+
+def _call_in(action: Value, number: int) -> dict[str, Value]:
+    """A list of the wrong shape would change nothing, and so would quietly reward an agent that does nothing."""
+    hint = "each action is a record `{name, arguments}`"
+    if not isinstance(action, dict) or not isinstance(action.get("name"), str):
+        raise Fault(f"action {number} of `same_state` names no tool: it is {preview(action)}", hint)
+    if "arguments" not in action and (others := action.keys() & {"args", "kwargs", "input", "parameters"}):
+        raise Fault(f"action {number} of `same_state` has `{min(others)}` and no `arguments`", hint)
+    return {"name": action["name"], "arguments": action.get("arguments")}
 
 
 @grading

@@ -25,6 +25,7 @@ _METHODS = {
     "get": "write `get(record, key, default)`",
     **{name: f"write `{name}(value)`" for name in ("keys", "values", "items", "lower", "upper", "strip", "split")},
 }
+BY_NAME = ("name", "arguments")  # The parameters of `call`.
 _ARGUMENT_SLIPS = {(name, "key"): 'write `by="field"`' for name in ("sorted", "min", "max")}
 
 
@@ -95,6 +96,15 @@ def tool_name(node: nodes.Expr) -> nodes.Name | None:
     return node if isinstance(node, nodes.Name) else None
 
 
+def is_by_name(call: nodes.Call, analysis: Analysis) -> bool:
+    """Whether a script's statement is `call(name, arguments)`. A tool that is itself named `call` comes first."""
+    return isinstance(call.callee, nodes.Name) and call.callee.id == "call" and "call" not in analysis.tools
+
+
+def arguments_by_name(call: nodes.Call, names: Sequence[str]) -> dict[str, nodes.Expr]:
+    return dict(zip(names, call.arguments, strict=False)) | {entry.name.id: entry.value for entry in call.keywords}
+
+
 def check_tool_name(name: nodes.Name, analysis: Analysis) -> bool:
     # A module's triggers and scripts may name tools of the file that includes it.
     if name.id not in analysis.tools and not analysis.main.may_lack(name.id) and analysis.one(nodes.Header):
@@ -110,6 +120,10 @@ def check_tool_call(call: nodes.Expr, analysis: Analysis, site: Site) -> None:
         report.error(call.span, "expected a call of a tool", 'such as `get_order(id="A-1")`')
     elif name.id == "submit" and site.role == "script":
         _check_arguments(call, "submit", ["reply"], [], report, 1)
+    elif site.role == "script" and is_by_name(call, analysis):
+        # A module cannot know whether the file that includes it has a tool named `call`.
+        if analysis.one(nodes.Header) and not analysis.main.may_lack("call"):
+            _check_arguments(call, "call", BY_NAME, [] if call.spreads else ["name"], report, 2)
     elif check_tool_name(name, analysis):
         tool = analysis.tools[name.id]
         required = [] if call.spreads else tool.required

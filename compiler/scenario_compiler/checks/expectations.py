@@ -9,7 +9,14 @@ from scenario_compiler.analysis import types as t
 from scenario_compiler.analysis.report import listed
 from scenario_compiler.analysis.tool_specs import ToolSpec
 from scenario_compiler.analysis.types import kinds
-from scenario_compiler.checks.calls import builtin_called, tool_name
+from scenario_compiler.checks.calls import (
+    BY_NAME,
+    arguments_by_name,
+    builtin_called,
+    check_tool_name,
+    is_by_name,
+    tool_name,
+)
 from scenario_compiler.checks.inference import Inference
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of
 from scenario_compiler.checks.toolset import tools_of
@@ -67,6 +74,7 @@ _NEEDS: dict[type, dict[str, Need]] = {
     nodes.User: {"opens": _FLAG, "ends": _FLAG},
     nodes.World: {"variants": _count(1), "narrate": _FLAG},
     nodes.Reward: {
+        "when": _CONDITION,
         "score": Need("true, false or a number from 0 to 1", _GRADE, _is_share, _GRADING),
         "gate": Need("true or false", _GRADE, lambda value: value in (0, 1), _GRADING),
         "weight": Need("a number from 0", t.NUMERIC, lambda value: value is not None and value >= 0),
@@ -134,11 +142,11 @@ def check_tool_arguments(call: nodes.Call, inference: Inference) -> None:
     """Of a call in a script or an example, by the rule that the runtime holds an agent to."""
     analysis, name = inference.analysis, tool_name(call.callee)
     tool = analysis.tools.get(name.id) if name else None
+    if is_by_name(call, analysis) and analysis.one(nodes.Header):
+        _check_call_by_name(call, inference)
     if tool is None or analysis.report.is_full:
         return
-    given = dict(zip(tool.names, call.arguments, strict=False)) | {
-        entry.name.id: entry.value for entry in call.keywords
-    }
+    given = arguments_by_name(call, tool.names)
     values = {key: value for key, node in given.items() if (value := literal(node, analysis)) is not UNKNOWN}
     is_builtin = tool.extends_builtin
     if is_builtin:
@@ -157,6 +165,16 @@ def check_tool_arguments(call: nodes.Call, inference: Inference) -> None:
             is_plain = written is not None and "type" in schema and not isinstance(written, nodes.NamedType)
             hint = complaint if isinstance(value, (list, dict)) or not (is_plain or wanted in _PLAIN_TYPES) else None
             analysis.report.error(node.span, f"`{tool.name}` needs `{wanted[:80]}` for `{key}`, not {shown}", hint)
+
+
+def _check_call_by_name(call: nodes.Call, inference: Inference) -> None:
+    given = arguments_by_name(call, BY_NAME)
+    if name := given.get("name"):
+        inference.need(name, kinds("text"), "`call` needs a tool's name, not {}")
+        if (text := text_of(name)) not in (None, "submit"):
+            check_tool_name(nodes.Name(name.span, text), inference.analysis)
+    if arguments := given.get("arguments"):
+        inference.need(arguments, kinds("record entity text null"), "`call` needs a record of arguments, not {}")
 
 
 _PLAIN_TYPES = ("str", "int", "float", "bool")

@@ -148,7 +148,7 @@ def _unread_state(analysis: Analysis) -> None:
     written = {root_of(assign.target) for assign, _ in analysis.assignments}
     written.update(name for track in analysis.each(nodes.Track) for name in track.names)
     read = {meaning for node, meaning in analysis.meanings.items() if node not in written}
-    if "initial" in read:
+    if "initial" in read or BUILTINS["same_state"] in read:
         return
     for symbol in state:
         if symbol not in read and analysis.is_own(symbol.name):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from functools import cached_property
 
@@ -118,6 +119,13 @@ class Instance:
             span = self.program.analysis.task["max_turns"].node.span
             raise EvaluationError(span, f"`max_turns` needs a whole number from 1, not {preview(turns)}")
         return turns
+
+    @property
+    def undisturbed(self) -> Instance:
+        """The same draw, with no perturbation or event."""
+        twin = copy.copy(self)
+        twin.perturbs, twin.events = [], []
+        return twin
 
     @property
     def extern_calls(self) -> list[tuple[str, Value]]:

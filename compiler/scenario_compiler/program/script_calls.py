@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from scenario_compiler.checks.calls import tool_name
+from contextlib import suppress
+
+from scenario_compiler.checks.calls import BY_NAME, arguments_by_name, is_by_name, tool_name
 from scenario_compiler.core.errors import EvaluationError, Fault
-from scenario_compiler.core.values import Value, plain
+from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.core.values import Value, plain, preview
 from scenario_compiler.evaluator.expressions import placed, spread_record
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.program.instance import Instance
@@ -15,8 +18,9 @@ def written_call(call: nodes.Call, instance: Instance, frame: Frame) -> tuple[st
     """The tool's name, and its arguments by name as plain data."""
     name, program = tool_name(call.callee), instance.program
     assert name
-    names = ["reply"] if name.id == "submit" else program.analysis.tools[name.id].names
-    written = dict(zip(names, call.arguments, strict=False)) | {entry.name.id: entry.value for entry in call.keywords}
+    by_name = is_by_name(call, program.analysis)
+    names = BY_NAME if by_name else ["reply"] if name.id == "submit" else program.analysis.tools[name.id].names
+    written = arguments_by_name(call, names)
     try:
         args = {key: program.compiler.expression(value)(frame) for key, value in written.items()}
         for spread in call.spreads:
@@ -26,9 +30,23 @@ def written_call(call: nodes.Call, instance: Instance, frame: Frame) -> tuple[st
                     f"the argument `{min(twice)}` is given twice", "merge them first: `**{**record, key: value}`"
                 )
             args |= more
-        return name.id, plain(frame.weigh(args))
+        args = plain(frame.weigh(args))
+        return _named_call(args.get("name"), args.get("arguments")) if by_name else (name.id, args)
     except Fault as fault:
         raise placed(fault, call.span) from None
+
+
+def _named_call(name: Value, arguments: Value) -> tuple[str, dict[str, Value]]:
+    if not isinstance(name, str):
+        raise Fault(f"`call` needs a tool's name, not {preview(name)}")
+    if isinstance(arguments, str):  # As chat logs hold them.
+        with suppress(ValueError):
+            arguments = parse_json(arguments)
+    if not isinstance(arguments, dict | None):
+        raise Fault(f"`call` needs a record of arguments, not {preview(arguments)}")
+    if name == "submit" and arguments and list(arguments) != ["reply"]:
+        raise Fault(f"`submit` takes only `reply`, not {preview(arguments)}")
+    return name, arguments or {}
 
 
 def example_call(example: nodes.Example, instance: Instance) -> tuple[str, dict[str, Value]]:

@@ -1,0 +1,44 @@
+"""Plays reference calls on a scratch episode, for `same_state`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+
+from scenario.errors import NeedsModel
+from scenario.runtime.episode import Episode, Settings, TurnRecord
+from scenario.runtime.step import act
+from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.values import Value, preview
+from scenario_compiler.effects.calls import call_text
+
+
+def reaches_same_state(episode: Episode, actions: list[dict[str, Value]]) -> bool:
+    """Whether these calls, played from reset with no trigger, leave the state as the episode has it."""
+    with closing(Episode(episode.instance.undisturbed, Settings())) as scratch:
+        scratch.host = episode.host  # So that the trace holds the calls of `extern fn`s that a replay will need.
+        for number, action in enumerate(actions, 1):
+            if _play(scratch, action, number):
+                break
+        return scratch.state.values == episode.state.values
+
+
+def _play(scratch: Episode, action: dict[str, Value], number: int) -> bool:
+    """Gives whether the call ended the episode. Nothing is scored, and `max_turns` is no limit."""
+    scratch.checkpoint()
+    record = TurnRecord(None, scratch.clock)
+    try:
+        with closing(act(scratch, action, record)) as playing:
+            next(playing)
+    except StopIteration as played:
+        # A fallback stands in for a reply, but not for what the model would have done to tracked state.
+        if record.source != "fallback" or not scratch.instance.program.tracked:
+            scratch.clock += 1
+            scratch.append(scratch.turns, record)
+            return bool(played.value)
+    except EvaluationError as error:
+        error.call = f"{call_text(record.tool or '', record.args or {})}, action {number} of `same_state`"
+        raise
+    except NeedsModel:
+        pass
+    hint = "leave it out of the actions if it changes no state, or give the tool a body that needs no model"
+    raise Fault(f"action {number} of `same_state`, a call of {preview(action['name'])}, needs a model", hint)

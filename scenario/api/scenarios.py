@@ -80,7 +80,7 @@ def loads(
 
 
 def _open(name: str, files: Files, text: str | None, params: Params | None, functions: Functions | None) -> Scenario:
-    return Scenario(Program.compile(open_source(name, files, text), files, functions), params)
+    return Scenario(Program.compile(open_source(name, files, text), files, functions, params=_checked(params)), params)
 
 
 def _checked(params: Params | None) -> Params | None:

@@ -103,7 +103,7 @@ class Loader:
         """`known_only` passes over the parameters that this file lacks, for a command that takes many files."""
         from scenario.api.scenarios import Scenario
 
-        program = read_program(path, module)
+        program = read_program(path, module, {**self.from_file, **self.sets})
         program.functions = self._functions(program.externs)
         params = self.params_for(program)
         return Scenario(program, {n: v for n, v in params.items() if not known_only or n in program.parameter_names})

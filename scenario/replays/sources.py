@@ -20,7 +20,7 @@ def scenario_of(trace: Trace) -> Scenario:
     """The scenario that made a trace. It reads no file, and its `extern fn`s give their recorded results."""
     files = Files({key: freeze(unpack(value)) for key, value in trace.files.items()}, sealed=True)
     source = open_source(trace.file, files, trace.source)
-    analysis = analyse(source, files)
+    analysis = analyse(source, files, trace.params)
     if analysis.report.failed:
         raise CompileError(analysis.report.diagnostics)
     results: dict[str, deque[Value]] = {}

@@ -39,6 +39,8 @@ class Analysis:
         self.report = report
         self.domain = domain
         self.tools: dict[str, ToolSpec] = {}
+        self.tool_paths: dict[nodes.ToolFile, str] = {}  # With the parameters filled in.
+        self.path_params: dict[str, str] = {}  # The parameters in those paths, with the values that were checked.
         self.task: dict[str, Symbol] = {}  # Each field of `task` that the file gives.
         self.meanings: dict[nodes.Node, Meaning] = {}  # Of each `Name`, and each `Field` of a module or of `task`.
         self.units: dict[nodes.Node, Unit] = {}

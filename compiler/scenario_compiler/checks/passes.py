@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from scenario_compiler.analysis.domains import DOMAINS, Format
 from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.report import Report, listed
@@ -12,15 +14,17 @@ from scenario_compiler.checks.linker import Linker, parse_domain, tools_in
 from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
 from scenario_compiler.checks.statements import check_types
+from scenario_compiler.checks.tool_paths import resolve_tool_paths
 from scenario_compiler.checks.toolset import add_cursors, collect_tools
 from scenario_compiler.checks.user import claim_tools
 from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.core.registry import PluginError
+from scenario_compiler.core.values import Value
 from scenario_compiler.data.files import Files
 from scenario_compiler.syntax import nodes
 
 
-def analyse(source: Source, files: Files) -> Analysis:
+def analyse(source: Source, files: Files, params: Mapping[str, Value] | None = None) -> Analysis:
     """Never raises for a fault in the file: `report` has them all, and the rest is as complete as it can be."""
     report = Report()
     linker = Linker(files, report)
@@ -29,6 +33,7 @@ def analyse(source: Source, files: Files) -> Analysis:
     domain_state = linker.add_builtins(main, domain)
     analysis = Analysis(main, list(linker.imported.values()), report, domain)
     analysis.domain_state = domain_state
+    resolve_tool_paths(analysis, params or {})
     collect_tools(analysis, files)
     claim_tools(analysis)
     check_declarations(analysis)

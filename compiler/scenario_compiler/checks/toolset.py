@@ -17,9 +17,9 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     tools = analysis.tools
     for node in analysis.main.builtin_tools:
         tools[node.name.id] = ToolSpec(node.name.id, node.span, node, builtin=True)
-    for file in analysis.each(nodes.ToolFile):
+    for file, path in analysis.tool_paths.items():
         try:
-            for imported in read_tools(files.data("load", file.path, file.span), file.path):
+            for imported in read_tools(files.data("load", path, file.span), path):
                 earlier = tools.get(imported.name)
                 if earlier and not earlier.builtin:
                     label = Label(earlier.span, "first imported here")

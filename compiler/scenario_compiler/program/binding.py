@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -120,6 +121,9 @@ class Binding:
         if complaint := validator.complaint(plain(value)):
             what = "the value given for" if name in given else "the default of"
             raise self._refuse(node, f"{what} `{name}` does not fit its type: {complaint}")
+        if self.program.analysis.path_params.get(name, value) != value:
+            message = f"`{name}` chooses the file of tools, so it can be set only when the scenario is loaded"
+            raise self._refuse(node, f"{message}: use `load(params=)`, `--set` or `--params`")
         if node.type and isinstance(value, (list, dict)):
             value = with_nulls(value, validator.schema)
         if isinstance(default, Date) and (value := Date.read(value)) is None:
@@ -185,9 +189,11 @@ def given_as_json(given: object) -> str:
 
 
 def _portable(value: object) -> Value:
-    """What Python programs pass for plain data: dates, ranges, and NumPy's numbers and arrays."""
+    """What Python programs pass for plain data: dates, paths, ranges, and NumPy's numbers and arrays."""
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     if isinstance(value, range):
         return list(value)
     if hasattr(value, "tolist"):

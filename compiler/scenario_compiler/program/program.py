@@ -57,9 +57,19 @@ class Program:
         self._bindings: Recent[Binding] = Recent(64)
 
     @classmethod
-    def compile(cls, source: Source, files: Files, functions: Functions | None = None, module: bool = False) -> Program:
-        """Raises `CompileError` with every fault in the file. A module is refused, unless `module` is set."""
-        analysis = analyse(source, files)
+    def compile(
+        cls,
+        source: Source,
+        files: Files,
+        functions: Functions | None = None,
+        module: bool = False,
+        params: Mapping[str, Value] | None = None,
+    ) -> Program:
+        """Raises `CompileError` with every fault in the file. A module is refused, unless `module` is set.
+
+        Of `params`, it reads only those in the path of a file of tools. `bind` sets them all.
+        """
+        analysis = analyse(source, files, params)
         report = analysis.report
         if not module and not report.failed and analysis.one(nodes.Header) is None:
             message = "this file is a module, not a scenario: it has no `scenario` block"

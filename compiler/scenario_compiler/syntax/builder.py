@@ -130,7 +130,9 @@ class Builder:
     def tool_file(self, children: Children) -> nodes.ToolFile:
         keyword, path, fields = children
         entries, dos = _only(nodes.Entry, fields or []), _only(nodes.Do, fields or [])
-        return nodes.ToolFile(path.span, _name(keyword), entries, dos, path.value)
+        template = path.value if path.type == "FSTRING" else None
+        written = path.span.text if template else path.value
+        return nodes.ToolFile(path.span, _name(keyword), entries, dos, written, template)
 
     def implement(self, children: Children) -> nodes.Implement:
         return nodes.Implement(_span(children[:2]), _name(children[1]), children[2])

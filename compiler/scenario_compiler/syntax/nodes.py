@@ -426,9 +426,10 @@ class Tool(Named):
 
 
 class ToolFile(Block):
-    """Its `span` is the path's."""
+    """Its `span` is the path's. If that is an f-string, it is the `template`, and `path` is it as written."""
 
     path: str
+    template: FString | None
 
 
 class Implement(Named):

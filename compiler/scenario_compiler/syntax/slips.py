@@ -138,7 +138,7 @@ def _shown(token: Token) -> str:
 
 
 def _wanted(expected: set[str], terminals: dict[str, str]) -> str:
-    if "FSTRING" in expected:
+    if {"FSTRING", "NUMBER"} <= expected:
         return "a statement" if "RETURN" in expected else "a value"
     if "NUMBER" in expected:
         return "a type"

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from scenario.runtime.replies import apart
 from scenario.runtime.submission import submit_tool
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core.json_text import parse_json
@@ -28,7 +29,7 @@ def has_user(tools: list[dict[str, Any]]) -> bool:
 
 def offered(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Where plain text is speech, the agent needs another way to end."""
-    return [*tools, submit_tool()] if has_user(tools) else tools
+    return [*tools, submit_tool(ends_talk=True)] if has_user(tools) else tools
 
 
 def tool_call(identifier: str, name: str, arguments: object) -> Message:
@@ -65,7 +66,7 @@ def read_message(reply: object, calls_before: int) -> Message:
         content = "".join(str(part.get("text") or "") for part in parts)
     if not isinstance(content, str) or not isinstance(calls, list | tuple):
         raise ValueError("a message whose `content` is not text, or whose `tool_calls` is not a list")
-    thinking, content = _apart(content)
+    thinking, content = apart(content)
     message: Message = {"role": "assistant", "content": content}
     if reasoning := fields.get("reasoning") or fields.get("reasoning_content") or thinking:
         message["reasoning_content"] = str(reasoning)
@@ -88,14 +89,6 @@ def _fields(reply: object) -> Mapping[str, Any]:
         is_message = reply.keys() & {"role", "tool_calls"} or ("content" in reply and "name" not in reply)
         return reply if is_message else {"tool_calls": [reply]}
     raise ValueError("an empty list" if isinstance(reply, list | tuple) else type(reply).__name__)
-
-
-def _apart(content: str) -> tuple[str, str]:
-    """A server with no reasoning parser leaves the thinking in the text, where a grader must not read it."""
-    thinking, closed, answer = content.rpartition("</think>")
-    if not closed and content.lstrip().startswith("<think>"):
-        thinking, answer = content, ""
-    return thinking.replace("<think>", "").strip(), answer.lstrip() if closed else answer
 
 
 def _read_call(given: object, number: int) -> Message:

@@ -41,6 +41,14 @@ def _after_thinking(text: str) -> tuple[str, str]:
     return "\n".join([*thoughts, unfinished]).replace("<think>", ""), "" if unfinished.strip() else answer
 
 
+def apart(content: str) -> tuple[str, str]:
+    """An agent's thinking and its words. A server with no reasoning parser leaves both in the text."""
+    thinking, closed, answer = content.rpartition("</think>")
+    if not closed and content.lstrip().startswith("<think>"):
+        thinking, answer = content, ""
+    return thinking.replace("<think>", "").strip(), answer.lstrip() if closed else answer
+
+
 def read_reply(completion: Completion) -> Reading:
     thinking, answer = _after_thinking(searchable(completion.text).replace("\r\n", "\n"))
     start = answer.rfind(OPEN)
@@ -96,6 +104,8 @@ class Grammar(NamedTuple):
     schema: JsonSchema | None = None
     last_resort: str | None = None
     """A pattern for the last try, in place of the tags alone."""
+    pattern: str | None = None
+    """A pattern for every later try, whatever was wrong with the first."""
 
 
 TAGS_ONLY = Grammar()

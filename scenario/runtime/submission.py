@@ -9,6 +9,8 @@ from scenario_compiler.core.json_text import parse_json
 
 SUBMIT = "submit"  # The language lets no tool have this name.
 HOW_TO_END = "When you have finished, call `submit` with your final answer."
+_END_TASK = "Give your final answer and end the task."
+_END_TALK = "End the conversation, once nothing is left to do or say."
 _BAD_ARGUMENTS = "Error: bad arguments for `submit`: it takes only `reply`, your final answer."
 
 
@@ -16,12 +18,12 @@ class Submission(NamedTuple):
     reply: object
 
 
-def submit_tool() -> dict[str, Any]:
-    """In OpenAI's format."""
-    reply = {"type": "string", "description": "Your final answer or report."}
-    parameters = {"type": "object", "properties": {"reply": reply}, "required": ["reply"]}
-    function = {"name": SUBMIT, "description": "Give your final answer and end the task.", "parameters": parameters}
-    return {"type": "function", "function": function}
+def submit_tool(ends_talk: bool = False) -> dict[str, Any]:
+    """In OpenAI's format. A chat agent that has given its answer to a user needs it only to end the talk."""
+    reply = {"type": "string", "description": "Your final answer." if ends_talk else "Your final answer or report."}
+    parameters = {"type": "object", "properties": {"reply": reply}, **({} if ends_talk else {"required": ["reply"]})}
+    description = _END_TALK if ends_talk else _END_TASK
+    return {"type": "function", "function": {"name": SUBMIT, "description": description, "parameters": parameters}}
 
 
 def recognised(action: object) -> object:

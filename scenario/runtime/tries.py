@@ -86,4 +86,6 @@ def _again(request: Request, last: Request, unfit: Unfit, number: int, grammar: 
     if schema := grammar.schema or request.schema:
         return replace(request, messages=messages, schema=schema)
     tags = TAGGED if isinstance(unfit, Unreadable) or last.regex is not None else None
-    return replace(request, messages=messages, regex=(number == TRIES and grammar.last_resort) or tags)
+    return replace(
+        request, messages=messages, regex=(number == TRIES and grammar.last_resort) or grammar.pattern or tags
+    )

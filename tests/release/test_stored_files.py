@@ -132,12 +132,7 @@ def exported(file, kind, capsys):
 
 
 def test_the_chat_export_is_the_releases(file, capsys):
-    then = rows(stored("chat.jsonl"))
-    # The one correction, from 0.2.0: chat agents get the adapters' `submit`, whose words differ.
-    [submit] = [tool["function"] for row in then for tool in row["tools"] if tool["function"]["name"] == "submit"]
-    submit["description"] = "Give your final answer and end the task."
-    submit["parameters"]["properties"]["reply"]["description"] = "Your final answer or report."
-    assert_holds(exported(file, Format.chat, capsys), then)
+    assert_holds(exported(file, Format.chat, capsys), rows(stored("chat.jsonl")))
 
 
 def test_the_trl_export_has_the_same_words(file, capsys):

@@ -68,18 +68,27 @@ def compare(work: str, ours: float, name: str, theirs: float) -> None:
     row(work, f"{ours * 1000:,.3f} ms", f"{name}: {theirs * 1000:,.3f} ms", f"{theirs / ours:.1f}")
 
 
-def episodes() -> None:
-    reset, step = figures(peer("agentdojo", "0.1.35") / "python", AGENTDOJO)
-    env = scenario.load(EXAMPLES / "refund_desk.scn").env()
-    compare("`reset`", seconds_each(env.reset, 1000), "agentdojo", reset)
+def agentdojo_seconds() -> list[float]:
+    """A reset and a step."""
+    return figures(peer("agentdojo", "0.1.35") / "python", AGENTDOJO)
 
-    # Ten steps an episode, with its faults, and only the steps on the clock.
-    envs = [env.scenario.env() for _ in range(700)]
+
+def declared_step_seconds() -> float:
+    """Ten steps an episode of `refund_desk`, with its faults, and only the steps on the clock."""
+    desk = scenario.load(EXAMPLES / "refund_desk.scn")
+    envs = [desk.env() for _ in range(700)]
     actions = []
     for seed, each in enumerate(envs):
         each.reset(seed)
         actions.append({"name": "get_order", "arguments": {"id": next(iter(each.state["orders"]))}})
-    compare("A declared step", seconds_each(lambda n: envs[n // 10].step(actions[n // 10]), 1000), "agentdojo", step)
+    return seconds_each(lambda n: envs[n // 10].step(actions[n // 10]), 1000)
+
+
+def episodes() -> None:
+    reset, step = agentdojo_seconds()
+    env = scenario.load(EXAMPLES / "refund_desk.scn").env()
+    compare("`reset`", seconds_each(env.reset, 1000), "agentdojo", reset)
+    compare("A declared step", declared_step_seconds(), "agentdojo", step)
 
 
 def language() -> None:

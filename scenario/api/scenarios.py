@@ -134,6 +134,11 @@ class Scenario:
         return params
 
     @property
+    def size(self) -> int | None:
+        """How many combinations of items its `each`es have, or None with no `each`. `range(size)` plays each once."""
+        return self._binding.banks.size
+
+    @property
     def tools(self) -> list[dict[str, Any]]:
         """The tools' definitions, in OpenAI's format. They are the same for every seed."""
         return [tool.definition() for tool in self._binding.tools.values()]

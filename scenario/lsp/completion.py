@@ -121,6 +121,7 @@ class _Place:
         if re.search(r"^test\b.*(?:\bwith|,)\s+$", item):
             return _symbols({name: s for name, s in self.symbols.items() if s.kind == "param"})
         is_value = "=" in item or self.cursor.keyword in ("require", "invariant", "rule")
+        is_value |= bool(re.match(r"each\s+\w+\s+in\s", item))
         return self._values() if is_value else iter(())
 
     def _item_start(self, level: Level) -> Items:
@@ -230,7 +231,7 @@ class _Place:
     def _broken_names(self) -> Iterator[str]:
         """What a declaration with a syntax error looks like it declares."""
         for node in self.broken:
-            if node.keyword in ("let", "param", "fn"):
+            if node.keyword in ("let", "each", "param", "fn"):
                 yield from node.words[:1]
             elif node.keyword == "hidden":
                 yield from re.findall(r"(?m)(?:^[ \t]*|\Ahidden\s*\{\s*)(\w+)\s*:", node.span.text)

@@ -15,7 +15,6 @@ from scenario_compiler.core.diagnostics import Diagnostic, Source, Span
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.data.files import Files, normalised, source_from_text
 from scenario_compiler.syntax import nodes
-from scenario_compiler.syntax.parser import parse
 
 # The codec and the bytes in a unit, for each way that a client may count columns.
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -59,13 +58,11 @@ class Document:
     @cached_property
     def declarations(self) -> list[nodes.Declaration]:
         """Those written in this file."""
-        return [node for node in self.analysis.main.declarations if node.span.source is self.source]
+        return [node for node in self.analysis.main.written if not isinstance(node, nodes.Include)]
 
     @cached_property
     def includes(self) -> list[nodes.Include]:
-        """The linker puts what a file includes in place of the `include`, so these are read apart."""
-        parsed = parse(self.source).declarations if "include" in self.text else []
-        return [node for node in parsed if isinstance(node, nodes.Include)]
+        return [node for node in self.analysis.main.written if isinstance(node, nodes.Include)]
 
     def offset(self, position: types.Position) -> int:
         lines = self.text.split("\n", position.line + 1)

@@ -23,6 +23,7 @@ SAME_STATE = "same_state"  # What the built-in needs from the runtime. It is no 
 
 RESET = Site("a value that is drawn at reset")
 DEFAULT = Site("a default", sees="parameters")
+BANK = Site("the list of an `each`", sees="parameters")
 SETTING = Site("a setting that is fixed at reset", sees="constants")
 FN = Site("a function", CONTEXT_NAMES | {SAME_STATE})
 WORLD = Site("a world", sees="world")

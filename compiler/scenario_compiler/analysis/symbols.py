@@ -57,6 +57,7 @@ class Module:
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix  # Of its symbols' keys. Empty for the scenario's own file.
         self.declarations: list[nodes.Declaration] = []
+        self.written: list[nodes.Declaration] = []  # Those of its own file, before anything was included.
         self.builtin_tools: list[nodes.Tool] = []
         self.symbols: dict[str, Symbol] = {}
         self.types: dict[str, nodes.TypeAlias] = {}

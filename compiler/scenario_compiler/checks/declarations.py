@@ -121,6 +121,9 @@ class DeclarationChecker:
     def check_Constant(self, node: nodes.Constant) -> None:
         self._value(node.value, sites.RESET, self._symbol(node.name))
 
+    def check_Each(self, node: nodes.Each) -> None:
+        self._value(node.items, sites.BANK, self._symbol(node.name))
+
     def check_TypeAlias(self, node: nodes.TypeAlias) -> None:
         self.schemas.build_alias(node, self.module)
 
@@ -204,7 +207,7 @@ class DeclarationChecker:
         elif gate and weight:
             self.report.error(weight.span, "a gate has no weight: when it is false, the total is 0")
         elif not (score or gate or self.module.may_lack("score") or self.module.may_lack("gate")) and all(
-            entry.name.id == "weight" for entry in node.entries
+            entry.name.id in ("weight", "when") for entry in node.entries
         ):
             self.report.error(node.span, "this `reward` needs a `score` or a `gate`")
 

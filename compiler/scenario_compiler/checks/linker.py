@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import TypeAlias
+from typing import NamedTuple
 
 from scenario_compiler.analysis.domains import Format
 from scenario_compiler.analysis.report import Report
 from scenario_compiler.analysis.sites import CONTEXT_NAMES
 from scenario_compiler.analysis.symbols import Module, Symbol, SymbolKind
+from scenario_compiler.checks.variants import Variant, is_scenario
 from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.core.errors import Fault
@@ -18,13 +19,40 @@ from scenario_compiler.data.files import Files, beside, normalised, read_source
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.parser import Parsed, parse
 
-_IMPORTABLE = (nodes.Constant, nodes.Fn, nodes.TypeAlias, nodes.Param, nodes.Import, nodes.Broken)
-_KINDS: dict[type, SymbolKind] = {nodes.Param: "param", nodes.Constant: "let", nodes.Fn: "fn", nodes.World: "world"}
+_IMPORTABLE = (nodes.Constant, nodes.Each, nodes.Fn, nodes.TypeAlias, nodes.Param, nodes.Import, nodes.Broken)
+_KINDS: dict[type, SymbolKind] = {
+    nodes.Param: "param",
+    nodes.Constant: "let",
+    nodes.Each: "let",
+    nodes.Fn: "fn",
+    nodes.World: "world",
+}
 _PYTHON_MODULES = ("random", "math", "json", "re", "datetime", "os", "sys", "time", "typing")
-_DECLARE_ONE = ("let", "param", "fn", "extern", "type", "reward", "test", "solution", "rule", "invariant", "require")
+_DECLARE_ONE = (
+    "let",
+    "each",
+    "param",
+    "fn",
+    "extern",
+    "type",
+    "reward",
+    "test",
+    "solution",
+    "rule",
+    "invariant",
+    "require",
+)
 
-Tuned: TypeAlias = tuple[set[str], ...]
-"""The `param`s and `let`s of each file that includes this one. They replace its `param`s of the same name."""
+
+class Includers(NamedTuple):
+    """What the files that include this one do to it."""
+
+    included: set[str]
+    """All that the module has included so far."""
+    tuned: frozenset[str] = frozenset()
+    """Their `param`s and `let`s, which replace its `param`s of the same name."""
+    variants: tuple[Variant, ...] = ()
+    """Those that are variants of it, the nearest first."""
 
 
 @lru_cache(maxsize=64)
@@ -61,6 +89,7 @@ class Linker:
         self.imported: dict[str, Module] = {}
         self._open: list[str] = []
         self._prefixes: set[str] = set()
+        self._read_ahead: dict[nodes.Include, Parsed] = {}
 
     def link(self, source: Source) -> Module:
         return self._module(source.name, parse(source), prefix="")
@@ -89,33 +118,57 @@ class Linker:
 
     def _module(self, name: str, parsed: Parsed, prefix: str) -> Module:
         module = Module(prefix)
-        self._add(module, name, parsed, included={name}, tuned=())
+        module.written = parsed.declarations
+        self._add(module, name, parsed, Includers({name}))
         return module
 
-    def _add(self, module: Module, name: str, parsed: Parsed, included: set[str], tuned: Tuned) -> None:
-        own = {node.name.id for node in parsed.declarations if isinstance(node, (nodes.Param, nodes.Constant))}
+    def _add(self, module: Module, name: str, parsed: Parsed, outer: Includers) -> None:
+        declarations = parsed.declarations
+        own = {node.name.id for node in declarations if isinstance(node, (nodes.Param, nodes.Constant, nodes.Each))}
+        inner = outer._replace(tuned=outer.tuned | own)
         self.report.extend(parsed.diagnostics)
         self._open.append(name)
-        for declaration in parsed.declarations:
+        # A base comes first wherever its `include` is, so that its modules and its `each`es draw as they do alone.
+        if bases := self._bases(declarations):
+            variant = Variant(declarations)
+            for base in bases:
+                self._include(module, base, inner._replace(variants=(variant, *outer.variants)))
+            declarations, inner = variant.rest(), inner._replace(tuned=inner.tuned.union(module.symbols))
+        for declaration in declarations:
             if isinstance(declaration, nodes.Include):
-                self._include(module, declaration, included, (*tuned, own))
-            elif isinstance(declaration, nodes.Param) and any(declaration.name.id in names for names in tuned):
-                continue
-            elif not module.prefix or isinstance(declaration, _IMPORTABLE):
-                module.declarations.append(declaration)
-                self._declare(module, declaration)
+                self._include(module, declaration, inner)
+            elif not (isinstance(declaration, nodes.Param) and declaration.name.id in outer.tuned):
+                self._place(module, declaration, outer.variants)
         self._open.pop()
 
-    def _include(self, module: Module, include: nodes.Include, included: set[str], tuned: Tuned) -> None:
+    def _place(self, module: Module, declaration: nodes.Declaration, variants: tuple[Variant, ...]) -> None:
+        for variant in variants:
+            if (changed := variant.changed(declaration)) is None:
+                return
+            declaration = changed
+        if not module.prefix or isinstance(declaration, _IMPORTABLE):
+            module.declarations.append(declaration)
+            self._declare(module, declaration)
+
+    def _bases(self, declarations: list[nodes.Declaration]) -> list[nodes.Include]:
+        """The scenarios that a scenario includes. A module changes nothing in what it includes, so it has no base."""
+        bases = []
+        for node in declarations if is_scenario(declarations) else ():
+            if isinstance(node, nodes.Include) and (parsed := self._parse(node.module, self._name(node.module))):
+                self._read_ahead[node] = parsed
+                bases += [node] if is_scenario(parsed.declarations) else []
+        return bases
+
+    def _include(self, module: Module, include: nodes.Include, includers: Includers) -> None:
         name = self._name(include.module)
-        if name in included and name not in self._open:
+        if name in includers.included and name not in self._open:
             return
-        parsed = self._parse(include.module, name)
+        parsed = self._read_ahead.pop(include, None) or self._parse(include.module, name)
         if parsed is None:
             module.incomplete = True
         else:
-            included.add(name)
-            self._add(module, name, parsed, included, tuned)
+            includers.included.add(name)
+            self._add(module, name, parsed, includers)
 
     def _name(self, written: nodes.ModuleName) -> str:
         return beside(written.span, written.text) if written.is_path else written.text

@@ -39,7 +39,7 @@ def check_order(analysis: Analysis) -> None:
     for symbol in analysis.order:
         needs = list(_needs(symbol, functions=False))
         symbol.fixed = symbol.kind == "param" or (
-            symbol.kind == "let" and not symbol.uses.draws and all(other.fixed for other in needs)
+            isinstance(symbol.node, nodes.Constant) and not symbol.uses.draws and all(other.fixed for other in needs)
         )
         for other in needs:
             symbol.uses.builtins |= other.uses.builtins

@@ -67,6 +67,9 @@ class Variables:
             return ANY
         if isinstance(node, nodes.Param):
             return self._param(node)
+        if isinstance(node, nodes.Each):
+            hint = "write `values(record)` or `keys(record)`" if "record" in of(node.items).kinds else None
+            return self.inference.need(node.items, t.kinds("list"), "`each` needs a list, not {}", hint).each
         if isinstance(node, nodes.Entity):
             return t.list_of(_entity(node))
         if isinstance(node, nodes.Fn):

@@ -19,6 +19,7 @@ from scenario_compiler.data.host import Host
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.world import World
+from scenario_compiler.program.banks import Banks
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.schema.validation import JsonSchema, Validator, json_type, with_nulls
 from scenario_compiler.syntax import nodes
@@ -51,6 +52,7 @@ class Binding:
         self._frame = Frame(0, self.host, self.values, self.initial, {})
         self._check_names(given)
         self._plan(given)
+        self.banks = Banks(program.analysis.main, lambda items: self._run(self._draw("each", "", items)))
         self.tools = {
             name: Tool(spec, program.compiler, self.plain_value) for name, spec in program.analysis.tools.items()
         }

@@ -43,9 +43,10 @@ class Instance:
 
     def _draw(self) -> None:
         binding, spent = self.binding, 0
+        items = binding.banks.items(self.seed)
         for attempt in range(limits.DRAW_TRIES):
             self.key = key_of("seed", self.seed, attempt)
-            self.values, initial = dict(binding.values), dict(binding.initial)
+            self.values, initial = binding.values | items, dict(binding.initial)
             for world in self.worlds:
                 self.values |= {world.name: world, **world.kinds}
             frame = Frame(0, self.host, self.values, initial, {})

@@ -13,6 +13,7 @@ from scenario_compiler.core.errors import EvaluationError, Fault
 from scenario_compiler.core.quoting import code, fenced, inert_json
 from scenario_compiler.core.values import Value, measure, plain
 from scenario_compiler.program.instance import Instance
+from scenario_compiler.prompt.catalog import Catalog
 from scenario_compiler.prompt.facts import stated
 from scenario_compiler.syntax import nodes
 
@@ -46,10 +47,13 @@ _EXPLAINED = {"where", "matches", "capture", "mentions", "substitute"}  # Their 
 class Listings:
     """`glossary` gathers what the quoted code names and does not explain."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, catalog: Catalog | None = None) -> None:
         self.instance = instance
+        self.catalog = catalog or Catalog(instance.binding)
         self.meanings = instance.program.analysis.meanings
         self.glossary: dict[str, str] = {}
+        self.constants: dict[str, Value] = {}
+        """Those that are data, and too long to stand in for their names."""
         self._pending: list[tuple[str, nodes.Fn]] = []
 
     def expression(self, node: nodes.Expr) -> str:
@@ -70,13 +74,13 @@ class Listings:
     def block(self, body: nodes.Body) -> str:
         return textwrap.dedent(self._quote(body.span, body).expandtabs(2)).strip()
 
-    def entries(self) -> list[str]:
+    def entries(self, with_constants: bool = True) -> list[str]:
         while self._pending:
             name, fn = self._pending.pop()
             parts = [p.name.id + (f" = {self.expression(p.default)}" if p.default else "") for p in fn.parameters]
             head = f"{name}({', '.join(parts)})"
             self.glossary[name] = f"- {code(head)} {self._gives(fn.body)}"
-        return list(self.glossary.values())
+        return [entry for name, entry in self.glossary.items() if with_constants or name not in self.constants]
 
     def _gives(self, body: nodes.Expr | None) -> str:
         if body is None:
@@ -129,19 +133,21 @@ class Listings:
 
     def _constant(self, name: str, value: Value) -> str | None:
         """The value, if it is short enough to stand in for its name."""
+        if name in self.constants:
+            return None
         try:
-            if measure(value) > _MOST_ITEMS:
-                raise Fault("too large to show")
-            value = plain(value)
+            is_large = self.catalog.tokens(value) > _MOST_ITEMS // 2 and measure(value) > _MOST_ITEMS
+            shown = None if is_large else plain(value)
         except Fault:
             sentence = getattr(value, "sentence", None)
             self.glossary.setdefault(
                 name, f"- {code(name)}: " + (code(sentence()) if sentence else "too large to show.")
             )
             return None
-        if len(text := inert_json(value)) <= _LONGEST_INLINE:
+        if not is_large and len(text := inert_json(shown)) <= _LONGEST_INLINE:
             return text
-        self.glossary.setdefault(name, stated((name,), value))
+        self.constants[name] = value
+        self.glossary.setdefault(name, f"- {code(name)}: too large to show." if is_large else stated((name,), shown))
         return None
 
 

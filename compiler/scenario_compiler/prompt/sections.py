@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,10 +16,12 @@ from scenario_compiler.effects import Hide
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.program.script_calls import example_call
 from scenario_compiler.program.tools import Tool
+from scenario_compiler.prompt.clipping import estimate_tokens
+from scenario_compiler.prompt.excerpts import Excerpts, Row
 from scenario_compiler.prompt.facts import stated
 from scenario_compiler.prompt.listings import Listings
 from scenario_compiler.prompt.schedules import Schedules
-from scenario_compiler.prompt.tables import Table, estimate_tokens, world_tables
+from scenario_compiler.prompt.tables import Table, world_tables
 from scenario_compiler.prompt.templates import render, render_file
 from scenario_compiler.schema.validation import JsonSchema, type_text
 from scenario_compiler.syntax import nodes
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
 
 TOKEN_BUDGET = 64_000
+_HEADINGS = 120  # The tokens of the lines that an excerpt brings with it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,15 +58,72 @@ def standing_hides(instance: Instance) -> list[Hide]:
 class Prompt:
     """What the model needs when code answers, rolls the dice and keeps the secrets."""
 
-    def __init__(self, instance: Instance, base_prompt: str | None = None, secrets: Secrets | None = None) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        base_prompt: str | None = None,
+        secrets: Secrets | None = None,
+        token_budget: int = TOKEN_BUDGET,
+        with_turns: bool = True,
+    ) -> None:
+        """`with_turns` leaves part of the budget to the turns that follow the prompt in a request."""
         self.instance = instance
         self.program = instance.program
         self.base_prompt = base_prompt
         self.secrets = secrets
-        self.listings = Listings(instance)
+        self.excerpts = Excerpts(instance)
+        self.listings = Listings(instance, self.excerpts.catalog)
+        self.token_budget = token_budget
+        self.notes: list[str] = []
+        """What the author should know: what the budget left out."""
+        self.partial: list[str] = []
+        """The variables and constants that `sections` shows only in part, by `rows`."""
+        self.rows: list[Row] = []
+        budget = int(min(token_budget, 1 << 40))
+        # A prompt that has to be cut anyway leaves the turns more than the least.
+        self._most_whole = budget - min(max(budget // 8, 500), 2000) if with_turns else budget
+        self._most_cut = min(budget * 3 // 4, self._most_whole) if with_turns else budget
 
     def sections(self) -> list[Section]:
-        return _present({**self._head(), "world": self._world([]), "state": self._state()})
+        sections = None
+        if self.excerpts.catalog.tokens(self.instance.initial) <= self._most_whole:
+            sections = self._assembled()
+        if sections is None or estimate_tokens(joined(sections)) > self._most_whole:
+            self._abridge()
+            sections = self._assembled()
+        if (size := estimate_tokens(joined(sections))) > self.token_budget:
+            largest = sorted(sections, key=lambda section: -len(section.text))[:3]
+            sizes = ", ".join(f"`{section.name}` has {estimate_tokens(section.text):,}" for section in largest)
+            self.notes.append(
+                f"the prompt has about {size:,} tokens, over the budget of {self.token_budget:,}: {sizes}"
+            )
+        return sections
+
+    def _assembled(self) -> list[Section]:
+        self.notes = []
+        if self.partial:
+            counts = Counter(row.path[0] for row in self.rows if not row.is_shape)
+            kept = ", ".join(f"`{name}` ({counts[name]:,} rows kept)" for name in self.partial)
+            self.notes.append(f"to fit the budget of {self.token_budget:,} tokens, these are shown in part: {kept}")
+        return _present(self._texts())
+
+    def _texts(self, least: bool = False) -> dict[str, str]:
+        """`least` leaves out all that can be cut."""
+        return {**self._head(), "world": self._world([]), "state": self._state(least)}
+
+    def _abridge(self) -> None:
+        room = self._most_cut - estimate_tokens("\n\n".join(self._texts(least=True).values())) - _HEADINGS
+        self.partial, self.rows = self.excerpts.excerpt(self.values(), self.excerpts.of_task(), (), room)
+
+    def values(self) -> dict[str, Value]:
+        """All that the prompt would show, by name, if it had the room."""
+        return self.instance.initial
+
+    def _lines(self, values: dict[str, Value]) -> list[str]:
+        whole = self.safe({name: plain(value) for name, value in values.items() if name not in self.partial}) or {}
+        rows = sorted((row for row in self.rows if row.path[0] in values), key=lambda row: str(row.path[0]))
+        lines = [stated((name,), value) for name, value in whole.items()]
+        return lines + [line for row in rows if (line := row.line(self.secrets))]
 
     def safe(self, value: Value) -> Any:
         return self.secrets.remove_from_value(value) if self.secrets else value
@@ -146,37 +207,40 @@ class Prompt:
         return [self.safe(world.lore) if world else "", laws["about"], *laws["rules"]]
 
     def _state_parts(self) -> dict[str, Any]:
-        state = self.safe(plain(self.instance.initial)) or {}
-        shown = [stated((name,), value) for name, value in state.items()]
-        return {**self.laws(), "state": shown, "start": "", "persona": "", "knows": "", "bodies": []}
+        return {**self.laws(), "start": "", "persona": "", "knows": "", "bodies": []}
 
-    def _state(self) -> str:
-        parts = self._state_parts()
-        return render("prompt/state", **parts) if any(parts.values()) else ""
+    def _state(self, least: bool) -> str:
+        parts = {**self._state_parts(), "state": [] if least else self._lines(self.instance.initial)}
+        return render("prompt/state", **parts, partial=self.partial) if any(parts.values()) else ""
 
 
 class WholePrompt(Prompt):
     """Self-contained: all that a model needs to run the episode by itself."""
 
-    def __init__(self, instance: Instance, base_prompt: str | None = None, token_budget: int = TOKEN_BUDGET) -> None:
-        super().__init__(instance, base_prompt)
-        self.token_budget = token_budget
-        self.notes: list[str] = []
-        """What the author should know: what the budget left out."""
+    def __init__(
+        self,
+        instance: Instance,
+        base_prompt: str | None = None,
+        token_budget: int = TOKEN_BUDGET,
+        with_turns: bool = False,
+    ) -> None:
+        super().__init__(instance, base_prompt, None, token_budget, with_turns)
 
-    def sections(self) -> list[Section]:
-        texts = {**self._head(), "world": self._world([]), "state": self._state(), "instructions": self._instructions()}
+    def _texts(self, least: bool = False) -> dict[str, str]:
+        texts = {**super()._texts(least), "instructions": self._instructions(least)}
         if world := self.instance.web:
             rest = estimate_tokens("\n\n".join(texts.values())) + 40
-            tables, left_out = world_tables(self.instance, world, self.token_budget - rest)
-            texts["world"] = self._world(tables)
-            if left_out:
+            tables, left_out = world_tables(self.instance, world, 0 if least else self._most_whole - rest)
+            if left_out and not least:
+                if self._most_cut < self._most_whole:
+                    tables, left_out = world_tables(self.instance, world, self._most_cut - rest)
                 rows = ", ".join(f"{count:,} of {name}" for name, count in left_out.items())
                 self.notes.append(f"to fit the budget of {self.token_budget:,} tokens, these rows are left out: {rows}")
-        sections = _present(texts)
-        if (size := estimate_tokens(joined(sections))) > self.token_budget:
-            self.notes.append(f"the prompt has about {size:,} tokens, over the budget of {self.token_budget:,}")
-        return sections
+            texts["world"] = self._world(tables)
+        return texts
+
+    def values(self) -> dict[str, Value]:
+        return {**self.instance.initial, **self.listings.constants}
 
     def _tools(self) -> list[Tool]:
         return list(self.instance.binding.tools.values())
@@ -192,18 +256,23 @@ class WholePrompt(Prompt):
         parts = {"persona": instance.field(user, "persona"), "knows": instance.field(user, "knows"), "bodies": bodies}
         return {**super()._state_parts(), **parts, "start": instance.start}
 
-    def _instructions(self) -> str:
+    def _instructions(self, least: bool) -> str:
         instance, schedules = self.instance, Schedules(self.instance, self.listings)
         parts = {
             "task": instance.task_text("prompt"),
             "answer": instance.task_text("answer"),
             "perturbs": schedules.describe(instance.perturbs),
             "events": schedules.describe(instance.events),
-            "glossary": self.listings.entries(),
+            "glossary": self._glossary(least),
         }
         if not any(parts.values()):
             return ""
         return render("prompt/instructions", **parts, domain=self.program.domain, clash=schedules.may_clash)
+
+    def _glossary(self, least: bool) -> list[str]:
+        if not least and not self.partial:
+            return self.listings.entries()
+        return self.listings.entries(with_constants=False) + ([] if least else self._lines(self.listings.constants))
 
 
 def _present(texts: dict[str, str]) -> list[Section]:

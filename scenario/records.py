@@ -54,7 +54,8 @@ class Start:
         task: What the agent is asked to do.
         system: The agent's policy, for its system message. It may be empty.
         tools: The tools' definitions, in OpenAI's format.
-        observation: What the agent sees first, such as a shell's prompt or a screen. It may be empty.
+        observation: What the agent sees first, such as a shell's prompt or a screen. Where the user speaks first, it
+            ends with their words. It may be empty.
 
     Example:
         >>> import scenario

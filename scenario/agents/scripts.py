@@ -10,8 +10,10 @@ from scenario.api.environment import Env
 from scenario.api.inner import binding_of, episode_of, program_of
 from scenario.api.scenarios import Scenario
 from scenario.records import Step
+from scenario.runtime.actions import as_scripted
+from scenario.runtime.calls import result_of
 from scenario.runtime.episode import Episode
-from scenario.runtime.step import result_of
+from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.diagnostics import Diagnostic, Span
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
@@ -113,7 +115,7 @@ class _Player:
         self.episode = episode
         self.compiler = episode.instance.program.compiler
         self.frame = episode.frame(
-            observation=episode.instance.start, result=None, failed=False, fired=FrozenList(), reward=None
+            observation=first_observation(episode), result=None, failed=False, fired=FrozenList(), reward=None
         )
         self.frame.position = episode.instance.key ^ key_of("script", script.name.id)
         self.frame.state, self.frame.store = _Snapshot(episode), State({})
@@ -194,7 +196,9 @@ class _Player:
             if not episode.ending:
                 yield Move("submit", to_text(args.get("reply", "")))
         else:
-            step = yield Move("step", {"name": name, "arguments": args})
+            step = yield Move(
+                "step", as_scripted({"name": name, "arguments": args}, episode.instance.binding.user_tools)
+            )
             result = result_of(step.observation)
             context.update(
                 observation=step.observation, result=result, failed=step.failed, fired=FrozenList(step.perturbations)

@@ -10,8 +10,10 @@ from scenario.api.inner import instance_of
 from scenario.records import Start, Step
 from scenario.runtime.drivers import Models, Turnstile
 from scenario.runtime.episode import Episode, Settings
-from scenario.runtime.step import play_turn, submit
+from scenario.runtime.step import play_turn, start_of, submit
+from scenario.runtime.tries import Asking
 from scenario.runtime.turn import check_invariants
+from scenario.runtime.user.person import open_talk, speaks_first
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.core.values import plain, to_text
@@ -45,10 +47,14 @@ class Env:
         self._settings = settings
         self._turnstile = Turnstile()
         self._current: Episode | None = None
+        self._unopened: Episode | None = None  # The episode, while it lacks the user's first words.
         self._closed = False
 
     def reset(self, seed: int | None = None, params: Mapping[str, Any] | None = None) -> Start:
         """Starts an episode, and closes the one before it.
+
+        If the scenario's user speaks first, this waits for the model to write their words. With no model, they are left
+        out.
 
         Args:
             seed: Picks the episode. With None, a random one is picked, and `env.seed` gives it.
@@ -60,6 +66,8 @@ class Env:
         Raises:
             CompileError: A parameter is unknown, or its value is not allowed.
             EvaluationError: The scenario's code fails, or the first state breaks an invariant.
+            SimulationError: The user speaks first, and the model is down or out of tries. The episode's `trace` can be
+                read, but it cannot be played: reset again.
             ScenarioError: `seed` is not an integer, or `params` is not a mapping.
 
         Example:
@@ -68,17 +76,46 @@ class Env:
             >>> env.reset(7).task == env.reset(7, {"flakiness": 0.0}).task
             True
         """
+        episode = self._begin(seed, params)
+        if self._unopened is episode:
+            self._models.run(self._open(episode), episode.instance.seed)
+        return start_of(episode)
+
+    async def areset(self, seed: int | None = None, params: Mapping[str, Any] | None = None) -> Start:
+        """The async form of `reset`, with the same arguments, result and errors.
+
+        Example:
+            >>> import asyncio, scenario
+            >>> env = scenario.load("examples/refund_desk.scn").env()
+            >>> asyncio.run(env.areset(7)) == env.reset(7)
+            True
+        """
+        episode = self._begin(seed, params)
+        if self._unopened is episode:
+            await self._models.arun(self._open(episode), episode.instance.seed)
+        return start_of(episode)
+
+    def _begin(self, seed: int | None, params: Mapping[str, Any] | None) -> Episode:
         instance = instance_of(self.scenario, int.from_bytes(os.urandom(4)) if seed is None else seed, params)
         episode = Episode(instance, self._settings)
         try:
             check_invariants(episode, changed=True)
+            opens = speaks_first(episode) and self._settings.has_model
         except EvaluationError as error:
             error.seed = instance.seed
             raise
         self.close()
-        self._current, self._closed = episode, False
-        tools = [tool.definition() for tool in instance.binding.tools.values()]
-        return Start(instance.task_text("prompt"), instance.task_text("system"), tools, instance.start)
+        self._current, self._closed, self._unopened = episode, False, episode if opens else None
+        return episode
+
+    def _open(self, episode: Episode) -> Asking[None]:
+        try:
+            yield from open_talk(episode)
+        except EvaluationError as error:
+            error.seed = episode.instance.seed
+            raise
+        if self._unopened is episode:  # Another reset may have come meanwhile.
+            self._unopened = None
 
     def step(self, action: object) -> Step:
         """Plays one action. A turn that raises changes nothing, so the action can be sent again.
@@ -177,6 +214,7 @@ class Env:
         """
         twin = Env(self.scenario, self._models, self._settings)
         twin._current = self._settled().fork()
+        twin._unopened = self._unopened and twin._current
         return twin
 
     def close(self) -> None:
@@ -241,6 +279,8 @@ class Env:
             raise ScenarioError("The episode is over: call reset() to start another.")
         if self._closed:
             raise ScenarioError("The environment is closed: call reset() to start another episode.")
+        if self._unopened:
+            raise ScenarioError("The user speaks first, and reset() did not get their words: call it again.")
         return self._episode
 
 

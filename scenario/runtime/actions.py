@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from scenario_compiler.analysis.domains import Format
@@ -30,6 +31,18 @@ class Request(NamedTuple):
     given: dict[str, Value]
     """The arguments that the agent gave, less the cursor."""
     cursor: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ByUser:
+    """A call that a script makes in the user's place. It has no form as data, so no agent can send one."""
+
+    action: object
+
+
+def as_scripted(action: dict[str, Value], user_tools: Container[str]) -> object:
+    """A call that the author wrote, which may be of one of the user's tools."""
+    return ByUser(action) if action["name"] in user_tools else action
 
 
 def _as_data(value: object) -> Any:
@@ -72,7 +85,7 @@ def _parsed(text: str, what: str) -> Value:
     return value
 
 
-def read_action(text: str, tools: dict[str, Tool], domain: Format, has_user: bool) -> Request:
+def read_action(text: str, tools: Mapping[str, Tool], domain: Format, has_user: bool) -> Request:
     action = _parsed(text, "the action")
     if isinstance(action, str):
         action = _from_text(action, has_user)

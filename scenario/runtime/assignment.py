@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from scenario.runtime.answerers import Answerer, Model
 from scenario.runtime.bodies import Body
 from scenario.runtime.domain import Domain
-from scenario.runtime.user import User
+from scenario.runtime.user.person import User
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.program.binding import Binding
 from scenario_compiler.program.tools import Tool
@@ -17,8 +17,10 @@ def answerers_of(binding: Binding) -> Mapping[str, Answerer]:
     if "answerers" not in binding.derived:
         domain = binding.program.domain
         assert isinstance(domain, Domain)
-        builtins = {**domain.answerers(), SAY: User()}
-        binding.derived["answerers"] = {name: _choose(tool, builtins) for name, tool in binding.tools.items()}
+        chosen: dict[str, Answerer] = {}
+        builtins = {**domain.answerers(), SAY: User(chosen)}
+        chosen.update({name: _choose(tool, builtins) for name, tool in binding.all_tools.items()})
+        binding.derived["answerers"] = chosen
     answerers: Mapping[str, Answerer] = binding.derived["answerers"]
     return answerers
 

@@ -64,6 +64,16 @@ class Verdict(NamedTuple):
     held: bool
 
 
+class UserCall(NamedTuple):
+    """A call that the user made of their own tools, before they answered the agent."""
+
+    tool: str
+    args: dict[str, Value]
+    observation: str
+    failed: bool
+    fired: list[str]
+
+
 @dataclass(slots=True)
 class TurnRecord:
     action: str | None
@@ -80,6 +90,9 @@ class TurnRecord:
     exchanges: list[Exchange] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
+    user_calls: list[UserCall] = field(default_factory=list)
+    by_user: bool = False
+    """A script made this call in the user's place, so the agent saw nothing of it."""
 
 
 class Ending(NamedTuple):
@@ -98,7 +111,7 @@ class Episode:
 
     __slots__ = (
         *("instance", "settings", "host", "state", "stores", "prompts"),
-        *("notes", "history", "turns", "dialogue", "conversation", "changes"),
+        *("notes", "history", "turns", "dialogue", "changes"),
         *("clock", "screen", "shown", "cover", "told", "forgotten", "ending"),
     )
 
@@ -114,7 +127,6 @@ class Episode:
         self.history = FrozenList()  # The language's `history`.
         self.turns: list[TurnRecord] = []
         self.dialogue: list[Past] = []  # The model's history.
-        self.conversation: list[Past] = []  # The user's history.
         self.changes: list[Change] = []
 
         self.clock: float = 0
@@ -164,7 +176,7 @@ class Episode:
         twin.restore(self.checkpoint())
         twin.prompts, twin.notes, twin.history = self.prompts, dict(self.notes), FrozenList(self.history)
         twin.turns, twin.dialogue = list(self.turns), list(self.dialogue)
-        twin.conversation, twin.changes = list(self.conversation), list(self.changes)
+        twin.changes = list(self.changes)
         try:
             for cls, store in self.stores.items():
                 twin.stores[cls] = store.fork(twin)

@@ -35,9 +35,9 @@ def mark_fired(episode: Episode, schedule: Schedule) -> None:
 class Perturbations:
     """What fires on one call. Every `when` and `effect` sees the state as it was before any `do`."""
 
-    def __init__(self, episode: Episode, call: Call, frame: Frame, is_talk: bool) -> None:
-        # Talking to the user touches no screen, so an overlay neither stops it nor is closed by it.
-        covering = episode.cover[0] if episode.cover and not is_talk else None
+    def __init__(self, episode: Episode, call: Call, frame: Frame, is_on_screen: bool) -> None:
+        # Talk and the user's own calls touch no screen, so an overlay neither stops them nor is closed by them.
+        covering = episode.cover[0] if episode.cover and is_on_screen else None
         due = [
             found
             for schedule in episode.instance.perturbs

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import closing
 
 from scenario.errors import NeedsModel
+from scenario.runtime.actions import as_scripted
 from scenario.runtime.episode import Episode, Settings, TurnRecord
 from scenario.runtime.step import act
 from scenario_compiler.core.errors import EvaluationError, Fault
@@ -27,7 +28,7 @@ def _play(scratch: Episode, action: dict[str, Value], number: int) -> bool:
     scratch.checkpoint()
     record = TurnRecord(None, scratch.clock)
     try:
-        with closing(act(scratch, action, record)) as playing:
+        with closing(act(scratch, as_scripted(action, scratch.instance.binding.user_tools), record)) as playing:
             next(playing)
     except StopIteration as played:
         # A fallback stands in for a reply, but not for what the model would have done to tracked state.

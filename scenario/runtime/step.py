@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from scenario.records import Step
-from scenario.runtime import baseline
-from scenario.runtime.actions import Malformed, Request, action_text, bad_arguments, read_action
+from scenario.records import Start, Step
+from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
 from scenario.runtime.assignment import answerers_of
+from scenario.runtime.calls import begun, run_call
 from scenario.runtime.episode import Episode, TurnRecord
-from scenario.runtime.perturbations import count_call, mark_fired
 from scenario.runtime.rewards import end_episode
-from scenario.runtime.tracker import track
 from scenario.runtime.tries import Asking
-from scenario.runtime.turn import Turn, check_invariants
+from scenario.runtime.turn import check_invariants
+from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.errors import EvaluationError
-from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.patterns import searchable
-from scenario_compiler.core.values import FrozenList, FrozenRecord, Value, freeze, preview
-from scenario_compiler.effects import Effect, Overlay
-from scenario_compiler.effects.calls import Reply, call_text
+from scenario_compiler.effects.calls import call_text
 
 
-class Cursor(NamedTuple):
-    """A later page of a list that a call has returned."""
-
-    given: dict[str, Value]
-    reply: Reply | None = None
-    """None if a prompted model made the list up, so that only it knows the rest."""
-    paging: Effect | None = None
-    offset: int = 0
+def start_of(episode: Episode) -> Start:
+    instance = episode.instance
+    tools = [tool.definition() for tool in instance.binding.tools.values()]
+    return Start(instance.task_text("prompt"), instance.task_text("system"), tools, first_observation(episode))
 
 
 def play_turn(episode: Episode, action: object) -> Asking[Step]:
@@ -75,113 +65,19 @@ def _step(episode: Episode, step: Step) -> Step:
 def act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
     """Gives whether the call ended the episode."""
     instance = episode.instance
+    if isinstance(action, ByUser):
+        action, record.by_user = action.action, True
     try:
         record.action = action_text(action)
-        request = read_action(
-            record.action, instance.binding.tools, instance.program.domain, bool(instance.program.user)
-        )
-        request, cursor = _follow_cursor(episode, request)
-        turn = Turn(episode, record, request, _target(episode, request), cursor.offset if cursor else 0)
+        tools = instance.binding.user_tools if record.by_user else instance.binding.tools
+        request = read_action(record.action, tools, instance.program.domain, bool(instance.program.user))
+        call = begun(episode, record, request)
     except Malformed as malformed:
         record.observation, record.failed = searchable(str(malformed)), True
         return False
 
-    answerer = answerers_of(instance.binding)[request.tool.name]
-    turn.begin()
-    own: Reply | None = None
-    if turn.perturbations.call_runs:
-        own = cursor.reply if cursor else (yield from answerer.answer(turn))
-    if turn.is_prompted:
-        shown, expected = yield from baseline.play(turn, own, cursor and cursor.paging)
-    else:
-        if own and not cursor:
-            yield from track(turn, own)
-            turn.remember(own)
-        shown = expected = turn.shape(own, cursor and cursor.paging)
-    if episode.settings.audit or turn.is_prompted:
-        record.verdicts = baseline.verdicts(turn, shown, expected)
-    record.observation, record.failed, record.source = searchable(shown.text), shown.failed, shown.source
-    _keep(turn, own, shown)
-    answerer.observe(turn, own, shown)
-    _run_events(turn, expected or shown)
+    turn = call.turn
+    yield from run_call(call, answerers_of(instance.binding)[turn.tool.name])
     episode.append(episode.changes, *record.changes)
     episode.clock = turn.frame.context["clock"]
     return turn.ends
-
-
-def _follow_cursor(episode: Episode, request: Request) -> tuple[Request, Cursor | None]:
-    tool = request.tool
-    if request.cursor is None:
-        return request, None
-    # A prompted model makes up its own cursors, so there any cursor means the latest.
-    name = "latest" if episode.settings.control == "prompted" else request.cursor
-    cursor: Cursor | None = episode.notes.get(("cursor", tool.name, name))
-    if cursor is None:
-        raise bad_arguments(tool, f"{preview(request.cursor)} is not a `next_cursor` that this tool gave")
-    first = {**tool.defaults, **cursor.given}
-    if changed := [key for key, value in request.given.items() if key not in first or first[key] != value]:
-        raise bad_arguments(tool, f"this cursor belongs to a call with another `{changed[0][:80]}`")
-    return request._replace(given=cursor.given), cursor
-
-
-def _target(episode: Episode, request: Request) -> str:
-    domain = episode.instance.program.domain
-    if not domain.has_screen:
-        return ""
-    target = domain.target(episode.shown, request.given)
-    if target is None and request.tool.extends_builtin:
-        raise bad_arguments(request.tool, "the current screen has no such element")
-    return target or ""
-
-
-def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
-    """Notes what later turns need from this one."""
-    episode, call, perturbations = turn.episode, turn.call, turn.perturbations
-    winner = perturbations.winner
-    if winner and isinstance(winner.effect, Overlay):
-        episode.cover = winner.schedule.trigger.name, episode.cover[1] if episode.cover else episode.shown
-        episode.shown = shown.text
-    elif perturbations.closes_overlay:
-        episode.cover, episode.shown = None, shown.text
-    elif not turn.is_talk and call.domain.is_screen(call.tool, shown.text):
-        episode.shown = shown.text
-        if shown.failed and call.domain.has_screen:  # An error page is where the next action starts from.
-            episode.screen = shown.text
-    if own and not winner and turn.identity:
-        episode.note(turn.identity, shown)
-    if own and call.next_page:
-        name = "latest" if turn.is_prompted else call.cursor
-        episode.note(
-            ("cursor", call.tool, name), Cursor(turn.request.given, own._replace(source="declared"), *call.next_page)
-        )
-    elif turn.is_prompted and turn.simulation and turn.tool.paginated:
-        episode.note(("cursor", call.tool, "latest"), Cursor(turn.request.given))
-
-
-def result_of(text: str) -> Value:
-    """An observation as JSON, or None."""
-    if text.lstrip()[:1] not in '{["-0123456789tf':
-        return None
-    try:
-        return freeze(parse_json(text))
-    except ValueError:
-        return None
-
-
-def _run_events(turn: Turn, reply: Reply) -> None:
-    episode, context = turn.episode, turn.frame.context
-    context["clock"] += turn.call.delay
-    outcome = {
-        "failed": reply.failed,
-        "fired": FrozenList(turn.record.fired),
-        "observation": reply.text,
-        "result": result_of(reply.text),
-    }
-    call = {"tool": context["tool"], "args": context["args"], "turn": context["turn"], "clock": turn.record.clock}
-    episode.append(episode.history, FrozenRecord(call, **outcome))
-    context.update(outcome, screen=episode.shown)
-    for schedule in episode.instance.events:
-        if count_call(episode, schedule, turn.frame):
-            mark_fired(episode, schedule)
-            turn.record.events.append(schedule.trigger.name)
-            turn.run_do(schedule)

@@ -20,7 +20,13 @@ from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.outcomes import Simulation
 from scenario_compiler.evaluator.state import Change
 from scenario_compiler.program.program import Check
+from scenario_compiler.program.tools import Tool
 from scenario_compiler.program.triggers import Schedule
+
+
+def is_prompted(episode: Episode, tool: Tool) -> bool:
+    """The user is played apart under either control, and so are their calls."""
+    return episode.settings.control == "prompted" and tool.name not in episode.instance.binding.user_tools
 
 
 class Turn:
@@ -30,8 +36,10 @@ class Turn:
         self.record = record
         self.request = request
         self.tool = tool
-        self.is_prompted = episode.settings.control == "prompted"
+        self.is_prompted = is_prompted(episode, tool)
         self.is_talk = tool.talks
+        self.is_users = tool.name in instance.binding.user_tools
+        self.is_on_screen = not (self.is_talk or self.is_users)
         self.ends = False
         self.simulation: Simulation | None = None  # What the model was asked for, if the reply is the model's to write.
 
@@ -40,7 +48,9 @@ class Turn:
         )
         args = freeze({**call.args, "cursor": request.cursor}) if tool.paginated else call.args
         record.tool, record.args = tool.name, args
-        self.frame = episode.frame(turn=len(episode.turns) + 1, tool=tool.name, args=args, target=target)
+        self.frame = episode.frame(
+            turn=len(episode.turns) + 1, clock=record.clock, tool=tool.name, args=args, target=target
+        )
         self.identity: Hashable = None  # Of "the same call", where some effect asks.
         if instance.program.remembers_calls:
             self.identity = "last", tool.name, json.dumps(args, sort_keys=True)
@@ -50,7 +60,7 @@ class Turn:
 
     def begin(self) -> None:
         """Decides the perturbations, and does what they do before the call."""
-        self.perturbations = Perturbations(self.episode, self.call, self.frame, self.is_talk)
+        self.perturbations = Perturbations(self.episode, self.call, self.frame, self.is_on_screen)
         for schedule, effect in self.perturbations.fired:
             self.record.fired.append(schedule.trigger.name)
             effect.prepare(self.call)
@@ -86,15 +96,20 @@ class Turn:
         except Fault as fault:
             raise placed(fault, place) from None
 
+    def as_it_ran(self, own: Reply) -> tuple[str, bool]:
+        """The reply before effects, but with nothing hidden in it, and whether the agent saw that very text."""
+        hide, fired = self.perturbations.hide, self.perturbations.fired
+        is_seen = not self.is_users and not any(isinstance(effect, (Takeover, Shape)) for _, effect in fired)
+        return hide.apply(own, self.call).text if hide else own.text, is_seen
+
     def remember(self, own: Reply) -> None:
-        """Adds the call to the model's history, as it ran and before effects, but with nothing hidden in it."""
-        episode, hide, fired = self.episode, self.perturbations.hide, self.perturbations.fired
-        text = hide.apply(own, self.call).text if hide else own.text
+        """Adds the call to the world model's history. The user keeps their own."""
+        if self.is_talk:
+            return
+        episode, (text, is_seen) = self.episode, self.as_it_ran(own)
         past = now(episode, self.tool.name, self.ran_with, self.told, text)
-        if any(isinstance(effect, (Takeover, Shape)) for _, effect in fired):
-            past = past._replace(seen=False)
-        episode.append(episode.conversation if self.is_talk else episode.dialogue, past)
-        if not own.failed and not self.is_talk and self.call.domain.is_screen(self.tool.name, text):
+        episode.append(episode.dialogue, past if is_seen else past._replace(seen=False))
+        if not own.failed and self.is_on_screen and self.call.domain.is_screen(self.tool.name, text):
             episode.screen = text
 
     def shape(self, own: Reply | None, paging: Effect | None) -> Reply:

@@ -35,9 +35,11 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
 
 
 def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
-    """The tools that a trigger is `on`."""
+    """The tools that a trigger is `on`. It meets one of the user's only by naming it."""
     on = trigger.get("on")
-    names = [name.id for name in map(tool_name, tools_named(on)) if name] if on else analysis.tools
+    if on is None:
+        return [name for name, tool in analysis.tools.items() if not tool.for_user]
+    names = [name.id for name in map(tool_name, tools_named(on)) if name]
     return [name for name in names if name in analysis.tools]
 
 

@@ -53,9 +53,12 @@ class Binding:
         self._check_names(given)
         self._plan(given)
         self.banks = Banks(program.analysis.main, lambda items: self._run(self._draw("each", "", items)))
-        self.tools = {
+        self.all_tools = {
             name: Tool(spec, program.compiler, self.plain_value) for name, spec in program.analysis.tools.items()
         }
+        self.user_tools = {name: tool for name, tool in self.all_tools.items() if program.analysis.tools[name].for_user}
+        # The agent's: nothing that it is shown may come from `all_tools`.
+        self.tools = {name: tool for name, tool in self.all_tools.items() if name not in self.user_tools}
         self.worlds = [symbol for symbol in program.analysis.order if symbol.kind == "world"]
         self.state_names = [name for name, symbol in program.analysis.main.symbols.items() if symbol.kind == "state"]
 

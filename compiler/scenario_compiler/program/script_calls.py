@@ -53,7 +53,9 @@ def example_call(example: nodes.Example, instance: Instance) -> tuple[str, dict[
     call = example.get("action")
     assert isinstance(call, nodes.Call)
     name, args = written_call(call, instance, instance.frame("example", call.span.text))
-    own = {key: value for key, value in args.items() if key != "cursor" or not instance.binding.tools[name].paginated}
-    if complaint := instance.binding.tools[name].arguments.complaint(own):
+    own = {
+        key: value for key, value in args.items() if key != "cursor" or not instance.binding.all_tools[name].paginated
+    }
+    if complaint := instance.binding.all_tools[name].arguments.complaint(own):
         raise EvaluationError(call.span, f"this example's arguments do not fit `{name}`: {complaint}")
     return name, args

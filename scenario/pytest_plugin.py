@@ -13,13 +13,14 @@ import pytest
 import typer
 
 from scenario.api.scenarios import Scenario
-from scenario.cli.options import Loader, read_seeds
+from scenario.cli.options import Loader, read_seeds, seeds_for
+from scenario.core.inputs import All
 from scenario.testing.reports import Report, model_words
 from scenario.testing.suite import checks_of, run_checks
 from scenario_compiler.core.errors import ScenarioError
 
 _OPTIONS = {
-    "seeds": ("0..99", "The seeds on which .scn files are played."),
+    "seeds": ("0..99", "The seeds on which .scn files are played: a range, or `all`."),
     "functions": ("", "A Python file that defines the `extern fn`s of .scn files."),
     "model": ("", "The world model for .scn files."),
 }
@@ -47,7 +48,7 @@ def _option(config: pytest.Config, name: str) -> str:
     return str(config.getoption(f"scenario_{name}") or config.getini(f"scenario_{name}"))
 
 
-def _seeds(config: pytest.Config) -> range:
+def _seeds(config: pytest.Config) -> range | All:
     try:
         return read_seeds(_option(config, "seeds"))
     except typer.BadParameter as error:
@@ -79,7 +80,8 @@ class ScenarioFile(pytest.File):
         config = self.config
         chosen = [item.name for item in self.session.items if item.parent is self]
         model, functions = _option(config, "model") or None, _functions(config)
-        results = run_checks(self._load(), _seeds(config), model, only=chosen)
+        scenario = self._load()
+        results = run_checks(scenario, seeds_for(scenario, _seeds(config)), model, only=chosen)
         words = ["--functions", str(functions)] if functions else []
         return Report(os.path.relpath(self.path, config.invocation_params.dir), results, words + model_words(model))
 

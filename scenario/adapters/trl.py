@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.trace_log import TraceLog
 from scenario.api.inner import instance_of, program_of
+from scenario.core.inputs import ALL, All, seeds_of
 from scenario.runtime.submission import Submission
 from scenario_compiler.core.errors import ScenarioError
 
@@ -58,12 +59,12 @@ def environment_factory(
     return Factory(scn, {"model": model, **options}, invalid_reward, None if trace is None else TraceLog(trace))
 
 
-def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -> Dataset:
+def dataset(scn: Scenario, seeds: Iterable[int] | All, params: Params | None = None) -> Dataset:
     """Makes the `train_dataset` that goes with `environment_factory`.
 
     Args:
         scn: The scenario.
-        seeds: Each gives one row.
+        seeds: Each gives one row. `"all"` is one seed for each combination of the scenario's `each`es.
         params: Parameters for these rows. They override the scenario's.
 
     Returns:
@@ -84,6 +85,8 @@ def dataset(scn: Scenario, seeds: Iterable[int], params: Params | None = None) -
     shared = {"params": json.dumps(dict(params or {})), "environment": scn.name}
     has_system = "system" in program_of(scn).analysis.task
     rows: list[dict[str, Any]] = []
+    if isinstance(seeds, str) and seeds == ALL:
+        seeds = seeds_of(instance_of(scn, 0, params).binding, ALL)
     for seed in seeds:
         if not hasattr(seed, "__index__") or not -(2**63) <= seed < 2**63:
             raise ScenarioError(f"A dataset's seed is an integer of at most 64 bits, not {seed!r}.")

@@ -17,7 +17,7 @@ from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
 from scenario.api.inner import episode_of, program_of
 from scenario.api.scenarios import Scenario, load
 from scenario.core.functions import functions_in
-from scenario.core.inputs import seed_range, typed_params
+from scenario.core.inputs import All, seed_range, seeds_of, typed_params
 from scenario.errors import SimulationError
 from scenario.models import WorldModel, world_model
 from scenario.records import Control
@@ -54,7 +54,7 @@ class ScenarioConfig(vf.TasksetConfig):
     file: Path | None = None
     """The .scn file."""
     seeds: str | int = "0..99"
-    """One seed, or a range with both ends."""
+    """One seed, a range with both ends, or `all`."""
     params: dict[str, Any] = Field(default_factory=dict)
     functions: Path | None = None
     """A Python file that defines the `extern fn`s."""
@@ -153,7 +153,7 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
         require_reward(scn)
         params = typed_params(program_of(scn), config.params)
         session = Session(scn.env(), submits=False)
-        for seed in _seeds(config.seeds):
+        for seed in seeds_of(program_of(scn).bind(params), _seeds(config.seeds)):
             start = session.reset(seed, params)
             told = {"name": f"{scn.name}#{seed}", "prompt": session.opening(), "system_prompt": start.system or None}
             yield ScenarioTask(
@@ -161,7 +161,7 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
             )
 
 
-def _seeds(given: str | int) -> range:
+def _seeds(given: str | int) -> range | All:
     if not (seeds := seed_range(str(given))):
-        raise ScenarioError(f"`seeds` is a range such as 0..99, not {given!r}.")
+        raise ScenarioError(f"`seeds` is a range such as 0..99, or `all`, not {given!r}.")
     return seeds

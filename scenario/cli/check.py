@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from scenario.cli import options
-from scenario.core.inputs import scenario_files
+from scenario.core.inputs import All, scenario_files
 from scenario.core.wording import counted
 from scenario_compiler.core.diagnostics import Diagnostic
 from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
@@ -17,7 +17,7 @@ from scenario_compiler.core.errors import CompileError, EvaluationError, Scenari
 
 def command(
     paths: options.Paths,
-    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to reset on.")] = "0..4",
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B|all", help="The seeds to reset on.")] = "0..4",
     format: options.ReportFormat = "text",
     sets: options.Set = None,
     params: options.ParamsFile = None,
@@ -45,13 +45,15 @@ def command(
         raise typer.Exit(1)
 
 
-def _diagnose(file: Path, loader: options.Loader, seeds: range, known_only: bool, used: set[str]) -> list[Diagnostic]:
+def _diagnose(
+    file: Path, loader: options.Loader, seeds: range | All, known_only: bool, used: set[str]
+) -> list[Diagnostic]:
     found: list[Diagnostic] = []
     try:
         scenario = loader.load(file, known_only, module=True)
         found += scenario.warnings
         used.update(scenario.params)
-        for seed in seeds if scenario.name else ():
+        for seed in options.seeds_for(scenario, seeds) if scenario.name else ():
             scenario.env().reset(seed)
             scenario.compile(seed)
     except CompileError as error:

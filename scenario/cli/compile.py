@@ -30,7 +30,7 @@ class Format(StrEnum):
 def command(
     file: options.File,
     seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="The episode's seed. Default: 0.")] = None,
-    seeds: Annotated[str | None, typer.Option("--seeds", metavar="A..B", help="A range of seeds.")] = None,
+    seeds: Annotated[str | None, typer.Option("--seeds", metavar="A..B|all", help="A range of seeds.")] = None,
     format: Annotated[
         Format | None, typer.Option("--format", help="Default: from -o's extension, else text (jsonl with --seeds).")
     ] = None,
@@ -48,15 +48,16 @@ def command(
     """Print an episode's system prompt. Other formats than text add its sections, task, answer and tools."""
     if seed is not None and seeds is not None:
         raise typer.BadParameter("give --seed or --seeds, not both")
-    chosen = options.read_seeds(seeds) if seeds is not None else [seed or 0]
+    written = options.read_seeds(seeds) if seeds is not None else range(seed or 0, (seed or 0) + 1)
     by_ending = Format.__members__.get(output.suffix[1:].replace("yml", "yaml")) if output else None
     format = format or by_ending or (Format.text if seeds is None else Format.jsonl)
+    check_writable(output, file, params, base_prompt, functions)
+    scenario = options.Loader(sets, params, functions).load(file)
+    chosen = options.seeds_for(scenario, written)
     if format is Format.text and len(chosen) > 1:
         raise typer.BadParameter(
             "text holds one prompt: use jsonl, json or yaml for several seeds", param_hint="--format"
         )
-    check_writable(output, file, params, base_prompt, functions)
-    scenario = options.Loader(sets, params, functions).load(file)
     for warning in scenario.warnings:
         if warning.severity == "warning":
             print(warning, end="\n\n", file=sys.stderr)

@@ -37,7 +37,7 @@ def command(
     corpus: Annotated[bool, typer.Option("--corpus", help="Writes the pages of a .scn file's worlds.")] = False,
     tasks: Annotated[bool, typer.Option("--tasks", help="Writes a .scn file's questions and answers.")] = False,
     seeds: Annotated[
-        str | None, typer.Option("--seeds", "--seed", metavar="A..B", help="For --corpus and --tasks. Default: 0.")
+        str | None, typer.Option("--seeds", "--seed", metavar="A..B|all", help="For --corpus and --tasks. Default: 0.")
     ] = None,
     sets: options.Set = None,
     params: options.ParamsFile = None,
@@ -62,7 +62,7 @@ def command(
 
         chosen = options.read_seeds(seeds or "0")
         scenario = options.Loader(sets, params, functions).load(paths[0], module=corpus)
-        rows = (corpus_rows if corpus else task_rows)(scenario, chosen)
+        rows = (corpus_rows if corpus else task_rows)(scenario, options.seeds_for(scenario, chosen))
     else:
         rows = _trace_rows(paths, _converter(kind or Format.chat), min_reward, left_out)
     _write(rows, out, left_out)

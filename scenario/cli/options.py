@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from scenario.core.inputs import guessed, read_data, read_program, seed_range, typed_params
+from scenario.api.inner import binding_of
+from scenario.core.inputs import All, guessed, read_data, read_program, seed_range, seeds_of, typed_params
 from scenario.records import Control
 from scenario_compiler.core.errors import ScenarioError
 
@@ -57,12 +58,16 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", h
 ReportFormat = Annotated[Literal["text", "json"], typer.Option("--format")]
 
 
-def read_seeds(text: str) -> range:
+def read_seeds(text: str) -> range | All:
     if not (seeds := seed_range(text)):
-        raise typer.BadParameter(f"write a range such as 0..99, not {text!r}", param_hint="--seeds")
-    if seeds.stop - seeds.start > sys.maxsize:
+        raise typer.BadParameter(f"write a range such as 0..99, or `all`, not {text!r}", param_hint="--seeds")
+    if isinstance(seeds, range) and seeds.stop - seeds.start > sys.maxsize:
         raise typer.BadParameter("that is too many seeds", param_hint="--seeds")
     return seeds
+
+
+def seeds_for(scenario: Scenario, chosen: range | All) -> range:
+    return seeds_of(binding_of(scenario), chosen)
 
 
 def read_settings(given: list[str] | None, option: str) -> dict[str, Any]:

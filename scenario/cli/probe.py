@@ -18,7 +18,7 @@ def command(
     file: options.File,
     model: Annotated[str, typer.Option("--model", metavar="SPEC", help="The world model to measure.")],
     model_options: options.ModelOptions = None,
-    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to play.")] = "0..29",
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B|all", help="The seeds to play.")] = "0..29",
     test: Annotated[
         str | None, typer.Option("--test", metavar="NAME", help="The agent: one of the file's tests.")
     ] = None,
@@ -49,11 +49,12 @@ def command(
     chosen = options.read_seeds(seeds)
     check_writable(output, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
+    played = options.seeds_for(scenario, chosen)
     agent = options.read_actions(actions).steps if actions else _script(scenario, test)
     with options.opened_models(model, model_options, judge) as (world, judging):
         assert world
         stage = Stage(scenario, world, agent, token_budget or TOKEN_BUDGET)
-        findings = asyncio.run(probe(stage, chosen, judging, concurrency, _progress))
+        findings = asyncio.run(probe(stage, played, judging, concurrency, _progress))
     with written_whole(output) as out:
         print(FORMATS[format](findings), file=out)
     if findings.judge_error:

@@ -32,7 +32,9 @@ class Parser(TyperCommand):
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=".scn files, folders of them, or a YAML mix.")],
-    seeds: Annotated[str | None, typer.Option(metavar="A..B", help="The seeds to play, both ends included.")] = None,
+    seeds: Annotated[
+        str | None, typer.Option(metavar="A..B|all", help="The seeds to play, both ends included.")
+    ] = None,
     group: Annotated[int | None, typer.Option(metavar="N", min=1, help="Plays each seed this many times.")] = None,
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT.jsonl", help="Default: standard output.", show_default=False)
@@ -62,7 +64,7 @@ def command(
 ) -> None:
     """Play many episodes at once, and write a trace for each. The agent is the solution, unless another is given."""
     from scenario.cli.progress import Report
-    from scenario.rollouts.api import inputs_of, rollout
+    from scenario.rollouts.api import inputs_of, rollout, with_seeds
     from scenario.rollouts.runner import Destination
 
     chosen = None if seeds is None else options.read_seeds(seeds)
@@ -70,6 +72,7 @@ def command(
     if chosen is None and mix.seeds is None:
         raise typer.BadParameter("say which episodes to play, as in --seeds 0..99", param_hint="--seeds")
     # Before a model is loaded, which can take minutes.
+    with_seeds(mix, chosen)
     Destination(out, resume, overwrite, retry_invalid).check(*inputs_of(paths, mix), params, functions)
     with (
         options.opened_models(model, model_options, judge) as (world, judging),

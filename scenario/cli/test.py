@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def command(
     paths: options.Paths,
-    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B", help="The seeds to play.")] = "0..99",
+    seeds: Annotated[str, typer.Option("--seeds", metavar="A..B|all", help="The seeds to play.")] = "0..99",
     only: Annotated[
         list[str] | None, typer.Option("--only", metavar="CHECK", help="Runs just this check. May be repeated.")
     ] = None,
@@ -39,6 +39,11 @@ def command(
     chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions)
     loaded = _load(paths, loader)
     _check_names(only or (), loader, loaded.values())
+    # Before any is played. A file that did not compile has no size, and fails on any seed.
+    seeds_in = {
+        file: options.seeds_for(found, chosen) for file, found in loaded.items() if not isinstance(found, ScenarioError)
+    }
+    first = chosen[:1] if isinstance(chosen, range) else range(1)
     files = {"--params": params, "--functions": functions}
     shared = [word for option, path in files.items() if path for word in (option, str(path))]
     shared += model_words(model, judge, model_options or ())
@@ -46,10 +51,10 @@ def command(
     with options.opened_models(model, model_options, judge) as (world, judging):
         for file, scenario in loaded.items():
             if isinstance(scenario, ScenarioError):
-                own, results = loader.sets, [Result("compile", "failed", f"\n{scenario}", (), chosen[:1])]
+                own, results = loader.sets, [Result("compile", "failed", f"\n{scenario}", (), first)]
             else:
                 own = {name: text for name, text in loader.sets.items() if name in scenario.params}
-                results = run_checks(scenario, chosen, world, judging, only or ())
+                results = run_checks(scenario, seeds_in[file], world, judging, only or ())
             setting = [word for name, text in own.items() for word in ("--set", f"{name}={text}")]
             reports.append(Report(str(file), results, [*setting, *shared]))
             if format == "text" and results:

@@ -4,20 +4,39 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final, Literal, TypeAlias
 
 from scenario_compiler.core.errors import Fault, ScenarioError
 from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.values import plain
 
 if TYPE_CHECKING:
+    from scenario_compiler.program.binding import Binding
     from scenario_compiler.program.program import Program
 
+All: TypeAlias = Literal["all"]
+ALL: Final = "all"
+"""As seeds: one for each combination of a scenario's `each`es."""
 
-def seed_range(text: str) -> range | None:
-    """`7`, or `0..99` with both ends. None for any other text."""
+
+def seeds_of(binding: Binding, chosen: range | All) -> range:
+    if chosen != ALL:
+        return chosen
+    if (size := binding.banks.size) is None:
+        hint = "give a range such as 0..99, or declare a bank of tasks with `each NAME in LIST`"
+        raise binding.program.misuse("this scenario has no `each`, so `all` cannot stand for its seeds", hint)
+    if size > sys.maxsize:
+        raise binding.program.misuse("its `each`es have too many combinations to play them all", "give a range")
+    return range(size)
+
+
+def seed_range(text: str) -> range | All | None:
+    """`7`, `0..99` with both ends, or `all`. None for any other text."""
+    if text.strip() == ALL:
+        return ALL
     ends = re.fullmatch(r"\s*(-?[0-9]{1,400})\s*(?:\.\.\s*(-?[0-9]{1,400})\s*)?", text)
     return range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else None
 

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from scenario.agents import AgentSpec, make_agent
-from scenario.api.inner import program_of
+from scenario.api.inner import binding_of, program_of
 from scenario.api.scenarios import Scenario
-from scenario.core.inputs import read_invalid_reward, read_program, scenario_files
+from scenario.core.inputs import ALL, read_invalid_reward, read_program, scenario_files, seeds_of
 from scenario.models import ModelSpec, shared_model
 from scenario.records import Control
 from scenario.rollouts.jobs import Job
 from scenario.rollouts.mixes import SUFFIXES, Mix, Part, part_of, read_mix
 from scenario.rollouts.runner import Destination, run
-from scenario.rollouts.seeds import read_seeds
+from scenario.rollouts.seeds import Seeds, Share, checked, read_seeds
 from scenario.rollouts.summary import Summary
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.data.host import Functions
@@ -55,7 +55,8 @@ def rollout(
 
     Args:
         scenarios: One or more loaded scenarios, `.scn` files, folders or YAML mixes.
-        seeds: The seeds to play, as integers or as text such as `"0..99"`. Only a mix can do without.
+        seeds: The seeds to play, as integers or as text such as `"0..99"`. `"all"` plays each scenario's
+            `range(size)`, whatever its weight in a mix. Only a mix can do without.
         group: The number of episodes for each seed. The default is the mix's, or 1.
         agent: A server's URL, or a function of `(messages, tools)`. The default is the scenario's `solution`.
         agent_options: Options for the agent's server, as for `world_model`.
@@ -98,13 +99,23 @@ def rollout(
     to.check(*inputs_of(sources, mix))
     _check_counts(group, concurrency)
     penalty = read_invalid_reward(invalid_reward)
+    parts, chosen = with_seeds(mix, seeds)
+    with contextlib.closing(make_agent(agent, agent_options)) as player:
+        world, judging = (None if spec is None else shared_model(spec) for spec in (model, judge))
+        job = Job(parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty)
+        return run(job, to, concurrency, ray, progress)
+
+
+def with_seeds(mix: Mix, seeds: object) -> tuple[list[Part], Seeds]:
+    """The seeds that were given, or else the mix's, and the parts that share them."""
     if seeds is None and mix.seeds is None:
         raise ScenarioError("Say which seeds to play, as with --seeds 0..99 or `seeds=range(100)`.")
     chosen = mix.seeds if seeds is None and mix.seeds else read_seeds(seeds)
-    with contextlib.closing(make_agent(agent, agent_options)) as player:
-        world, judging = (None if spec is None else shared_model(spec) for spec in (model, judge))
-        job = Job(mix.parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty)
-        return run(job, to, concurrency, ray, progress)
+    if chosen != ALL:
+        return mix.parts, chosen
+    sizes = [len(seeds_of(binding_of(part.scenario), ALL)) for part in mix.parts]
+    parts = [part._replace(share=Share(end=size)) for part, size in zip(mix.parts, sizes, strict=True)]
+    return parts, checked(range(max(sizes)))
 
 
 def _load(path: Path, functions: Functions) -> Scenario:

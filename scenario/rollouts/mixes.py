@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from scenario.api.inner import given_params, program_of
 from scenario.api.scenarios import Scenario
-from scenario.core.inputs import read_data
+from scenario.core.inputs import All, read_data
 from scenario.rollouts.seeds import Seeds, Share, read_seeds
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.errors import ScenarioError
@@ -33,7 +33,7 @@ class Part(NamedTuple):
 
 class Mix(NamedTuple):
     parts: list[Part]
-    seeds: Seeds | None = None
+    seeds: Seeds | All | None = None
     group: int | None = None
 
 

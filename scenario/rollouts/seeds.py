@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scenario.api.inner import binding_of
 from scenario.api.scenarios import Scenario
-from scenario.core.inputs import seed_range
+from scenario.core.inputs import ALL, All, seed_range
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.syntax import nodes
 
@@ -25,19 +25,26 @@ class Share(NamedTuple):
 
     low: float = 0.0
     high: float = 1.0
+    end: float = math.inf
+    """It has no seed from here on."""
 
     def has(self, seed: int) -> bool:
-        return self.low * 2**64 <= seed * _GOLDEN % 2**64 < self.high * 2**64
+        return seed < self.end and self.low * 2**64 <= seed * _GOLDEN % 2**64 < self.high * 2**64
 
     def count(self, seeds: Seeds) -> int:
         return len(seeds) if self == Share() else sum(map(self.has, seeds))
 
 
-def read_seeds(given: object) -> Seeds:
-    """Integers, or the text `A..B` with both ends."""
+def read_seeds(given: object) -> Seeds | All:
+    """Integers, the text `A..B` with both ends, or `all`."""
     if isinstance(given, str) and (written := seed_range(given)) is not None:
+        if written == ALL:
+            return ALL
         given = written
-    seeds = given if isinstance(given, range) else _listed(given)
+    return checked(given if isinstance(given, range) else _listed(given))
+
+
+def checked(seeds: Seeds) -> Seeds:
     if not seeds:
         raise ScenarioError("There are no seeds in that range or list.")
     if isinstance(seeds, range) and seeds[MOST_SEEDS:]:
@@ -51,7 +58,7 @@ def _listed(given: object) -> dict[int, None]:
             raise TypeError
         listed = [operator.index(seed) for seed in given]
     except TypeError:
-        raise ScenarioError("The seeds must be a range, as in 0..99, or a list of integers.") from None
+        raise ScenarioError("The seeds must be a range, as in 0..99, a list of integers, or `all`.") from None
     if len(seeds := dict.fromkeys(listed)) < len(listed):
         raise ScenarioError("A seed is listed twice: to play each seed several times, set `group`.")
     return seeds

@@ -32,3 +32,11 @@ def test_scn_files_are_collected_only_on_request(tmp_path):
     assert "PASSED sound.scn::solution" in out and "broken.scn:2:9" in out
     assert "reproduce: scenario test solved.scn --seeds 3 --only idle" in out
     assert "doing nothing earns 0.5" in out and "Traceback" not in out
+
+
+def test_all_seeds_are_each_files_own(tmp_path):
+    (tmp_path / "bank.scn").write_text(source("each n in 0..200\nsolution {}\nreward r { score: n < 200 }"))
+    (tmp_path / "plain.scn").write_text(source(""))
+    code, out = pytest_in(tmp_path, "-p", "scenario.pytest_plugin", "--scenario-seeds", "all", "-k", "solution")
+    assert code == 1 and "scenario test bank.scn --seeds 200 --only solution" in out
+    assert "has no `each`" in out and "Traceback" not in out

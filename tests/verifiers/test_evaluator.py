@@ -157,3 +157,10 @@ def test_a_rollout_that_times_out_on_the_simulator_is_an_error(tmp_path):
 def test_a_wrong_config_is_explained(config, message):
     with pytest.raises(scenario.ScenarioError, match=message):
         list(ScenarioTaskset(ScenarioConfig(**config)))
+
+
+def test_all_seeds_are_those_of_the_bank(tmp_path):
+    file = tmp_path / "bank.scn"
+    file.write_text("scenario bank { domain: mcp }\nparam count = 2\neach n in range(count)\nreward r { score: 1 }")
+    tasks = ScenarioTaskset(ScenarioConfig(file=file, seeds="all", params={"count": "3"}))
+    assert [task.data.seed for task in tasks] == [0, 1, 2]

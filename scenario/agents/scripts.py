@@ -17,7 +17,7 @@ from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.diagnostics import Diagnostic, Span
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
-from scenario_compiler.core.values import FrozenList, Value, freeze, preview, thaw, to_text
+from scenario_compiler.core.values import FrozenList, Value, freeze, preview, to_text
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.state import State
 from scenario_compiler.evaluator.statements import BREAK, CONTINUE, block_cost
@@ -104,7 +104,7 @@ class _Snapshot(dict[str, Value]):
         self.episode = episode
 
     def __missing__(self, name: str) -> Value:
-        self[name] = freeze(thaw(self.episode.state.values[name]))
+        self[name] = freeze(self.episode.state.values[name])
         return self[name]
 
 

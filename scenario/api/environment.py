@@ -104,6 +104,7 @@ class Env:
         except EvaluationError as error:
             error.seed = instance.seed
             raise
+        episode.state.release()
         self.close()
         self._current, self._closed, self._unopened = episode, False, episode if opens else None
         return episode

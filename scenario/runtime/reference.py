@@ -20,7 +20,7 @@ def reaches_same_state(episode: Episode, actions: list[dict[str, Value]]) -> boo
         for number, action in enumerate(actions, 1):
             if _play(scratch, action, number):
                 break
-        return scratch.state.values == episode.state.values
+        return scratch.state.same_as(episode.state)
 
 
 def _play(scratch: Episode, action: dict[str, Value], number: int) -> bool:

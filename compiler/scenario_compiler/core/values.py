@@ -12,6 +12,9 @@ from scenario_compiler.core.errors import Fault
 
 Value: TypeAlias = Any
 
+SCALARS = frozenset({str, int, float, bool, type(None)})
+_REMEMBERED = 32  # A constant with this many items remembers what is worked out from it.
+
 
 class Date(str):
     """A date is its ISO 8601 text, so it prints, compares and serialises as that."""
@@ -38,13 +41,35 @@ class Date(str):
 class FrozenList(list[Value]):
     """A list inside a constant. Statements refuse to change it, so episodes can share it."""
 
-    __slots__ = ()
+    __slots__ = ("memo",)
+    memo: dict[Any, Any]
 
 
 class FrozenRecord(dict[str, Value]):
     """A record inside a constant. Statements refuse to change it, so episodes can share it."""
 
-    __slots__ = ()
+    __slots__ = ("memo",)
+    memo: dict[Any, Any]
+
+
+def memo_of(value: Value) -> dict[Any, Any] | None:
+    """Where to keep what is worked out from a large constant. Any other value has no such place."""
+    return getattr(value, "memo", None) if len(value) >= _REMEMBERED else None
+
+
+class Shared:
+    """A constant with one episode's changes laid over it. `evaluator/views.py` has its two kinds."""
+
+    __slots__ = ("base",)
+    base: Any
+
+    def current(self) -> Any:
+        """A real list or record of its items, for reading only."""
+        raise NotImplementedError
+
+    def written(self) -> Iterator[Value]:
+        """The values that have been put in it, at any depth."""
+        raise NotImplementedError
 
 
 class Kind(FrozenList):
@@ -113,15 +138,27 @@ class Opaque:
 def freeze(value: Value) -> Value:
     """`value` as a constant, sharing the parts that already are."""
     cls = type(value)
-    if cls is list:
-        return FrozenList([freeze(item) for item in value])
+    frozen: FrozenList | FrozenRecord
     if cls is dict:
-        return FrozenRecord({key: freeze(item) for key, item in value.items()})
-    return value
+        frozen = FrozenRecord(value)
+        for key, item in value.items():
+            if type(item) not in SCALARS:
+                frozen[key] = freeze(item)
+    elif cls is list:
+        frozen = FrozenList([item if type(item) in SCALARS else freeze(item) for item in value])
+    else:
+        return freeze(value.current()) if issubclass(cls, Shared) else value
+    if len(frozen) >= _REMEMBERED:
+        frozen.memo = {}
+    return frozen
 
 
 def thaw(value: Value) -> Value:
     """A copy of `value` that statements may change."""
+    if type(value) in SCALARS:
+        return value
+    if isinstance(value, Shared):
+        value = value.current()
     if isinstance(value, dict):
         return {key: thaw(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -131,10 +168,14 @@ def thaw(value: Value) -> Value:
 
 def plain(value: Value) -> Value:
     """A copy of `value` made of JSON's own types."""
+    if type(value) in SCALARS:
+        return value
+    if isinstance(value, Shared):
+        value = value.current()
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: item if type(item) in SCALARS else plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
+        return [item if type(item) in SCALARS else plain(item) for item in value]
     if isinstance(value, Date | Entity):
         return str(value)
     if isinstance(value, Opaque):
@@ -142,8 +183,25 @@ def plain(value: Value) -> Value:
     return value
 
 
+def check_data(value: Value) -> None:
+    """Refuses what `plain` would. A large constant is looked through once."""
+    if not isinstance(value, (list, dict)):
+        plain(value)
+        return
+    memo = memo_of(value)
+    if memo and "is data" in memo:
+        return
+    for item in value.values() if isinstance(value, dict) else value:
+        if type(item) not in SCALARS:
+            check_data(item)
+    if memo is not None:
+        memo["is data"] = True
+
+
 def leaves(value: Value) -> Iterator[Value]:
     """All that `value` holds, at any depth, that is neither a list nor a record."""
+    if isinstance(value, Shared):
+        value = value.current()
     if isinstance(value, (list, dict)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)
@@ -157,31 +215,55 @@ def measure(value: Value, constants: bool = True) -> int:
     A small value can name one list many times over, so this goes before any walk of a value that code has built.
     With `constants` false, the parts that are already frozen are not counted.
     """
-    items = chars = 0
-    level = [value]
-    for _ in range(limits.NESTING + 1):
+    return _extent([value], constants, limits.NESTING)[0]
+
+
+def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, int]:
+    """The items, characters and depth of some values. A view counts as its base and all that was written over it."""
+    items = chars = deepest = 0
+    for depth in range(room + 1):
         deeper: list[Value] = []
         for item in level:
-            if isinstance(item, str):
+            cls = type(item)
+            if cls is str or cls is Date:
                 chars += len(item)
-            elif isinstance(item, (list, dict)) and (constants or type(item) in (list, dict)):
-                items += len(item)
-                if items > limits.VALUE_ITEMS:
-                    raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
-                if isinstance(item, dict):
-                    chars += sum(map(len, item))
-                    deeper += item.values()
-                else:
-                    deeper += item
+                continue
+            if cls is not dict and cls is not list:
+                if cls in SCALARS or not constants or not isinstance(item, (list, dict)):
+                    continue
+                if issubclass(cls, Shared):
+                    written = list(item.written())
+                    deeper += written
+                    items, item = items + len(written), item.base
+                if (memo := memo_of(item)) is not None:
+                    if "extent" not in memo:
+                        memo["extent"] = _extent([item.copy()], True, room - depth)
+                    more_items, more_chars, more_depth = memo["extent"]
+                    items, chars, deepest = items + more_items, chars + more_chars, max(deepest, depth + more_depth)
+                    item = ()
+            items += len(item)
+            if items > limits.VALUE_ITEMS:
+                raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
+            if isinstance(item, dict):
+                chars += sum(map(len, item))
+                deeper += item.values()
+            else:
+                deeper += item
         if chars > limits.TEXT_CHARS:
             raise Fault(f"this value is past the size limit of {limits.TEXT_CHARS:,} characters")
+        if deepest > room:
+            break
         if not deeper:
-            return items
+            return items, chars, max(depth, deepest)
         level = deeper
     raise Fault(f"this value is past the nesting limit of {limits.NESTING}")
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=plain, check_circular=False)
+def _encodable(value: Value) -> Value:
+    return value.current() if isinstance(value, Shared) else plain(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_encodable, check_circular=False)
 
 
 def to_json(value: Value, indent: int | None = None) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-_ABSENT, _LENGTH, _INSERT = object(), object(), object()
+_ABSENT, _LENGTH, _INSERT, _DELETE = object(), object(), object(), object()
 
 
 class Journal:
@@ -24,7 +24,11 @@ class Journal:
 
     def extend(self, items: list[Any], more: list[Any]) -> None:
         self._entries.append((items, _LENGTH, len(items)))
-        items += more
+        items.extend(more)
+
+    def insert(self, items: list[Any], index: int, item: Any) -> None:
+        self._entries.append((items, _DELETE, index))
+        items.insert(index, item)
 
     def remove(self, container: Any, key: Any) -> None:
         if type(container) is list:
@@ -48,6 +52,8 @@ class Journal:
                 del container[old:]
             elif key is _INSERT:
                 container.insert(*old)
+            elif key is _DELETE:
+                del container[old]
             elif old is _ABSENT:
                 del container[key]
             else:

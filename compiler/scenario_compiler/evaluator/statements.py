@@ -13,6 +13,7 @@ from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.expressions import ExpressionCompiler, at, constant
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.state import Container
+from scenario_compiler.evaluator.views import ListView, RecordView
 from scenario_compiler.syntax import nodes
 
 
@@ -22,6 +23,7 @@ class Returned(NamedTuple):
 
 
 BREAK, CONTINUE = object(), object()
+_RECORDS, _LISTS = (dict, RecordView), (list, ListView)  # Those that can be changed.
 
 Place: TypeAlias = Callable[[Frame], tuple[Container, Value]]
 
@@ -118,7 +120,7 @@ class Compiler(ExpressionCompiler):
             """`old` itself, when a list has grown in place."""
             assert operation
             more = value(frame)
-            if node.op == "+=" and type(old) is list and isinstance(more, list):
+            if node.op == "+=" and type(old) in _LISTS and isinstance(more, list):
                 frame.make_items(len(more))
                 frame.store.extend(old, frame.weigh(list(more)))
                 return old
@@ -158,9 +160,9 @@ class Compiler(ExpressionCompiler):
 
 
 def _locate(owner: Value, key: Value) -> tuple[Container, Value]:
-    if type(owner) is dict:
+    if type(owner) in _RECORDS:
         return owner, operators.record_key(key)
-    if type(owner) is list:
+    if type(owner) in _LISTS:
         return owner, operators.position(owner, key)
     if isinstance(owner, (FrozenList, FrozenRecord)):
         raise Fault(

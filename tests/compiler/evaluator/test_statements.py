@@ -24,7 +24,7 @@ def replayed(initial, turns):
         for step in parents:
             owner = owner[step]
         if change.removed:
-            owner.pop(last, None)
+            owner.pop(last) if isinstance(owner, list) else owner.pop(last, None)
         elif isinstance(owner, list):
             owner[last : last + 1] = [change.value]
         else:

@@ -46,6 +46,10 @@ class OverBudget(SimulationError):
     """The author's own text leaves a request no room within `token_budget`."""
 
 
+class AgentFailed(SimulationError):
+    """The agent made no move: its server is down, or its function raised. That says nothing about the policy."""
+
+
 def is_scorable(error: Exception | None) -> bool:
     """Whether `invalid_reward` covers it. An author's bug, or a model that was never given, must be mended instead."""
     return isinstance(error, SimulationError) and not isinstance(error, NeedsModel | OverBudget)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scenario.api.inner import program_of
+from scenario.api.inner import episode_of, program_of
 from scenario.core.inputs import read_invalid_reward
 from scenario.errors import is_scorable
 from scenario.runtime.drivers import Turnstile
@@ -141,7 +141,8 @@ class Session:
     def trace(self) -> Trace:
         from scenario.traces.recorder import voided
 
-        return self.env.trace if self.error is None else voided(self.env.trace, self.error, self.reward)
+        trace = self.env.trace
+        return trace if self.error is None else voided(trace, episode_of(self.env).attempt, self.error, self.reward)
 
     @property
     def tools(self) -> list[dict[str, Any]]:

@@ -9,17 +9,13 @@ from typing import Any
 
 from scenario.agents.scripts import Move
 from scenario.api.environment import Env
+from scenario.api.inner import episode_of
 from scenario.api.scenarios import Scenario
-from scenario.errors import SimulationError
 from scenario.models.messages import Usage
 from scenario.records import Start, Step
 from scenario.runtime.submission import Submission, recognised
 from scenario.traces import records
 from scenario.traces.recorder import voided
-
-
-class AgentFailed(SimulationError):
-    """The agent made no move: its server is down, or its function raised. That says nothing about the policy."""
 
 
 @dataclass(slots=True)
@@ -42,7 +38,7 @@ class Seat:
     def trace(self, agent: Agent, failure: Exception | None = None, **more: Any) -> records.Trace:
         usage = records.Usage(prompt=self.usage.prompt, cached=self.usage.cached, generated=self.usage.generated)
         fields = {"member": self.member, "agent": agent.name, "agent_usage": usage, "agent_messages": self.said}
-        trace = self.env.trace if failure is None else voided(self.env.trace, failure)
+        trace = self.env.trace if failure is None else voided(self.env.trace, episode_of(self.env).attempt, failure)
         return trace.model_copy(update=fields | more)
 
 

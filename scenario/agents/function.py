@@ -8,12 +8,12 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from scenario.agents.base import AgentFailed
 from scenario.agents.chat import Chat, ChatAgent
 from scenario.agents.messages import Message, read_message
 from scenario.core import loop
 from scenario.core.functions import namespace_of
 from scenario.core.wording import cause_of
+from scenario.errors import AgentFailed
 from scenario.models.messages import Usage
 from scenario_compiler.core.dice import nth_key
 from scenario_compiler.core.errors import ScenarioError

@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import takewhile
 from typing import Any
 
-from scenario.agents.base import Agent, AgentFailed, Seat, move_of
+from scenario.agents.base import Agent, Seat, move_of
 from scenario.agents.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
 from scenario.api.scenarios import Scenario
+from scenario.errors import AgentFailed
 from scenario.runtime.submission import SUBMIT
 from scenario_compiler.core.errors import EvaluationError, ScenarioError
 

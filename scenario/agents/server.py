@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from scenario.agents.base import AgentFailed
 from scenario.agents.chat import Chat, ChatAgent
 from scenario.agents.messages import Message, arguments_of, read_message
-from scenario.errors import SimulationError
+from scenario.errors import AgentFailed, SimulationError
 from scenario.models.control_tokens import escape_text
 from scenario.models.messages import Usage
 from scenario.models.openai_chat import ServerClient, read_usage

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.core.outputs import check_writable
+from scenario.cli.trace_files import check_trace_file
 
 if TYPE_CHECKING:
     from scenario.api.environment import Env
@@ -30,7 +30,7 @@ def command(
     from scenario.cli.display import Display
 
     inputs = [path for path in (file, params, functions) if path]
-    check_writable(trace, *inputs)
+    check_trace_file(trace, *inputs)
     loader = options.Loader(sets, params, functions)
     loader.load(file)  # A fault in the file is reported before a model takes minutes to start.
     with options.opened_models(model, model_options, judge) as (world, judging):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenario.cli import options
-from scenario.core.outputs import check_writable, written_whole
+from scenario.cli.trace_files import check_trace_file, write_trace
+from scenario_compiler.core.errors import EvaluationError
 
 if TYPE_CHECKING:
     from scenario.agents.base import Agent, Seat
@@ -38,7 +39,7 @@ def command(
 
     if actions and (agent or agent_options):
         raise typer.BadParameter("give --agent or --actions, not both", param_hint="--actions")
-    check_writable(trace, file, actions, params, functions)
+    check_trace_file(trace, file, actions, params, functions)
     scenario = options.Loader(sets, params, functions).load(file)
     settings = options.read_settings(agent_options, "--agent-option")
     player = options.read_actions(actions) if actions else make_agent(agent, settings)
@@ -66,10 +67,9 @@ def _play(player: "Agent", seat: "Seat", display: "Display", trace: Path | None)
     try:
         asyncio.run(player.play(seat))
         display.ending(seat.env.trace)
-    except SimulationError as error:
+    except (SimulationError, EvaluationError) as error:
         failure = error
         raise
     finally:
         if trace:
-            with written_whole(trace) as out:
-                print(seat.trace(player, failure).to_json(), file=out)
+            write_trace(seat.trace(player, failure), trace)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from scenario_compiler.core.errors import ScenarioError
+
+_TRACE = re.compile(rb'"format"\s*:\s*"scenario\.trace"')
 
 
 @contextmanager
@@ -39,8 +43,11 @@ def written_whole(path: Path | None) -> Iterator[TextIO]:
             draft.unlink()
 
 
-def check_writable(path: Path | None, *inputs: Path | None) -> None:
-    """Refuses, before any work is done, a path that cannot be written or that is one of the inputs."""
+def check_writable(path: Path | None, *inputs: Path | None, takes_traces: bool = False) -> None:
+    """Refuses, before any work is done, a path that cannot be written, is one of the inputs, or holds traces.
+
+    With `takes_traces`, the caller has its own rule for a file of traces.
+    """
     if path is None or str(path) == "-":
         return
     if path.is_dir():
@@ -50,3 +57,14 @@ def check_writable(path: Path | None, *inputs: Path | None) -> None:
     nearest = next(folder for folder in Path(os.path.abspath(path)).parents if folder.exists())
     if not nearest.is_dir() or not os.access(path if path.exists() else nearest, os.W_OK):
         raise ScenarioError(f"Cannot write {path}: {nearest} is not a folder that can be written to.")
+    if not takes_traces and first_traces(path):
+        raise ScenarioError(f"Cannot write {path}: it holds traces. Choose another file, or remove that one first.")
+
+
+def first_traces(path: Path) -> list[bytes]:
+    """The first two lines of a file of traces, and none of any other file."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return []
+    with open(path, "rb") as file:
+        lines = list(islice(filter(bytes.strip, file), 2))
+    return lines if lines and _TRACE.search(lines[0]) else []

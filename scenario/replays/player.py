@@ -17,6 +17,8 @@ from scenario.replays.sources import scenario_of
 from scenario.runtime.actions import Malformed
 from scenario.runtime.drivers import Models
 from scenario.runtime.episode import Settings
+from scenario.traces.first_states import state_digest
+from scenario.traces.inner import stores_initial
 from scenario.traces.recorder import options_of, turn_record
 from scenario.traces.records import Exchange, Trace
 from scenario_compiler.core.errors import ScenarioError
@@ -81,7 +83,7 @@ def replay(trace: Trace, scenario: Scenario | None = None) -> Replay:
     Raises:
         CompileError: The trace's source or parameters cannot be used.
         EvaluationError: The scenario's code fails before the first turn. A later failure is a difference.
-        ScenarioError: `trace` is not a `Trace`.
+        ScenarioError: `trace` is not a `Trace`, or it `lacks` a file and no `scenario` is given.
 
     Example:
         >>> import scenario
@@ -114,7 +116,7 @@ def replay_listening(
     )
     env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)
     env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
-    if difference := _differs("the first state", trace.initial, env.state):
+    if difference := _first_state_differs(trace, env):
         return Replay(None, difference)
     for turn in trace.turns:
         is_last = turn is trace.turns[-1] and trace.ending != "submitted"
@@ -128,6 +130,15 @@ def replay_listening(
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
                 return Replay(None, difference, turn.number)
     return _finish(env, trace, recording)
+
+
+def _first_state_differs(trace: Trace, env: Env) -> str | None:
+    if not stores_initial(trace) and state_digest(episode_of(env).instance) == trace.initial_digest:
+        return None
+    try:
+        return _differs("the first state", trace.initial, env.state)
+    except ScenarioError:  # It was not stored, and cannot be drawn again.
+        return "the first state differs from the one whose digest the trace has"
 
 
 def _finish(env: Env, trace: Trace, recording: _Recording) -> Replay:

@@ -36,11 +36,15 @@ class Worker:
     def __init__(self) -> None:
         self._job: asyncio.Task[Job] | None = None
 
-    async def play(self, stored: list[Any], tickets: list[Ticket]) -> list[Played] | ScenarioError:
-        """Our own errors are returned, since Ray would wrap one that was raised in a traceback."""
+    async def play(self, stored: list[Any], tickets: list[Ticket], held: set[str]) -> list[Played] | ScenarioError:
+        """Our own errors are returned, since Ray would wrap one that was raised in a traceback.
+
+        `held` has the digests of the large files that the driver has written, which need not be sent again.
+        """
         try:
             self._job = self._job or asyncio.create_task(_load(stored[0]))
-            return await loop.hop(_play_batch(await asyncio.shield(self._job), tickets))
+            batch = await loop.hop(_play_batch(await asyncio.shield(self._job), tickets))
+            return [played._replace(line=played.line.without(held)) for played in batch]
         except ScenarioError as error:
             return error
 
@@ -139,6 +143,7 @@ class _Crew:
         self.loads = [0] * size
         self.pending: dict[Any, tuple[int, list[Ticket]]] = {}
         self._job = job
+        self._held: set[str] = set()
         self._stored = [ray.put(pickled)]  # In a list, so that only a new or restarted worker fetches it.
         self._last: tuple[object, int] = None, 0
 
@@ -149,7 +154,7 @@ class _Crew:
             worker = self.loads.index(min(self.loads))
         self._last = self._job.world_of(batch[-1]), worker
         self.loads[worker] += len(batch)
-        self.pending[self.workers[worker].play.remote(self._stored, batch)] = worker, batch
+        self.pending[self.workers[worker].play.remote(self._stored, batch, self._held)] = worker, batch
 
     def collect(self) -> Iterator[list[Played]]:
         import ray
@@ -169,6 +174,7 @@ class _Crew:
             if isinstance(result, ScenarioError):
                 raise result
             yield result
+            self._held.update(digest for played in result for digest in played.line.holds)
 
 
 def _play(job: Job, pickled: bytes, tickets: Iterator[Ticket], concurrency: int) -> Generator[list[Played], None, None]:

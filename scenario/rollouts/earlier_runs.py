@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from scenario.api.inner import program_of
 from scenario.core.outputs import written_whole
+from scenario.rollouts.edited_data import DataFiles
 from scenario.rollouts.jobs import Job, Ticket
 from scenario.rollouts.summary import Summary, outcome_of
-from scenario.traces.files import parse_trace
-from scenario.traces.records import FORMAT, Trace
-from scenario.traces.sources import packed
+from scenario.traces.files import BOM, Reader, is_json, is_torn, parse_trace
+from scenario.traces.inner import contents_of
+from scenario.traces.lines import Writer, line_of
+from scenario.traces.records import Trace
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
-
-_BOM = b"\xef\xbb\xbf"
-_FIRST_BYTES = f'{{"format":"{FORMAT}"'.encode()
 
 
 class Finished:
@@ -42,22 +40,35 @@ class Earlier:
         self._path = path
         self._job = job
         self._parts = {digest: index for index, digest in enumerate(job.digests)}
-        self._compared: set[int] = set()
+        self._data: dict[int, DataFiles] = {}
         self._whole = 0  # Bytes before a torn line.
         self._dropped: set[int] = set()
+        self._held: set[str] = set()
+        self._heirs: dict[int, set[str]] = {}  # The large files that a line must take over from one that has gone.
         for number, trace in self._traces():
             ticket = self._ticket(trace, f"{path}:{number}")
             if retry_invalid and trace.invalid:
                 self._dropped.add(number)
             else:
+                self._note_files(trace, number)
                 self.finished.add(ticket)
                 summary._add(outcome_of(trace, job.parts[ticket.part].label))
                 summary.resumed += 1
 
+    @property
+    def needs_rewriting(self) -> bool:
+        return bool(self._dropped or self._heirs)
+
+    def _note_files(self, trace: Trace, number: int) -> None:
+        contents, new = contents_of(trace), set(trace.digests.values()) - self._held
+        if any(key not in contents and digest in new for key, digest in trace.digests.items()):
+            self._heirs[number] = new
+        self._held |= new
+
     def _traces(self) -> Iterator[tuple[int, Trace]]:
         with open(self._path, "rb") as file:
             for number, raw in enumerate(file, 1):
-                if line := raw.removeprefix(_BOM).strip():
+                if line := raw.removeprefix(BOM).strip():
                     try:
                         trace = parse_trace(line, f"{self._path}:{number}")
                     except ScenarioError:
@@ -69,11 +80,7 @@ class Earlier:
 
     def _is_torn(self, line: bytes) -> bool:
         """A file's only line must also begin as ours do, or it may be somebody's note."""
-        try:
-            json.loads(line)
-        except (ValueError, RecursionError):
-            return bool(self._compared) or _FIRST_BYTES.startswith(line[: len(_FIRST_BYTES)])
-        return False
+        return not is_json(line) if self._data else is_torn(line)
 
     def _ticket(self, trace: Trace, place: str) -> Ticket:
         part = self._parts.get(trace.job or "")
@@ -94,7 +101,7 @@ class Earlier:
         named = [part.scenario for part in self._job.parts if part.scenario.name == trace.scenario]
         if not named:
             return f"it is of {trace.scenario}, which this job does not play"
-        if all(program_of(scenario).source.text != trace.source for scenario in named):
+        if all(program_of(scenario).source.text != trace.source for scenario in named) and trace.source:
             return f"{trace.file} has been edited since"
         if all(scenario.params != trace.params for scenario in named):
             return f"its parameters are {preview(trace.params, 200)}"
@@ -112,24 +119,33 @@ class Earlier:
         return None
 
     def _other_data(self, trace: Trace, part: int) -> str | None:
-        """Data files are read when they are first needed, so the job's digest cannot hold them."""
-        if part in self._compared:
-            return None
-        self._compared.add(part)
-        now = packed(program_of(self._job.parts[part].scenario))
-        changed = [key.partition(":")[2] for key, value in trace.files.items() if now.get(key, value) != value]
-        return f"{changed[0]} has been edited since" if changed else None
+        if part not in self._data:
+            self._data[part] = DataFiles(program_of(self._job.parts[part].scenario))
+        return self._data[part].change_since(trace)
 
-    def mend(self) -> None:
-        """Takes out a torn last line, and the episodes that are to be played again."""
+    def mend(self) -> set[str]:
+        """Takes out a torn last line and the episodes to be played again. Gives the digests of the files held."""
         with open(self._path, "r+b") as file:
             file.truncate(self._whole)
             file.seek(max(self._whole - 1, 0))
             if file.read(1) not in (b"", b"\n"):
                 file.write(b"\n")
-        if self._dropped:
+        if self.needs_rewriting:
             with open(self._path, encoding="utf-8", newline="\n") as old, written_whole(self._path) as new:
-                new.writelines(line for number, line in enumerate(old, 1) if number not in self._dropped)
+                new.writelines(self._kept(old))
+        return self._held
+
+    def _kept(self, lines: Iterator[str]) -> Iterator[str]:
+        """The large files come from the scenario's own, which have been found to be the same."""
+        reader = Reader()
+        reader.large = {digest: file for data in self._data.values() for digest, file in data.large.items()}
+        for number, line in enumerate(lines, 1):
+            if number in self._heirs:
+                yield Writer(self._held - self._heirs[number]).text(
+                    line_of(reader.trace(line.encode(), f"{self._path}:{number}"))
+                )
+            elif number not in self._dropped:
+                yield line
 
 
 def _other_job(place: str, reason: str) -> ScenarioError:

@@ -17,6 +17,7 @@ from scenario.records import Control
 from scenario.rollouts.mixes import Part
 from scenario.rollouts.seeds import Seeds, by_world, world_period
 from scenario.rollouts.summary import Outcome, outcome_of
+from scenario.traces.lines import Line, line_of
 from scenario_compiler.core.errors import ScenarioError
 
 
@@ -29,7 +30,7 @@ class Ticket(NamedTuple):
 
 
 class Played(NamedTuple):
-    line: str
+    line: Line
     outcome: Outcome
 
 
@@ -113,4 +114,4 @@ class Job:
             trace = seat.trace(
                 self.agent, failure, job=job, reward=self.invalid_reward if is_scorable(failure) else None
             )
-        return Played(trace.to_json(), outcome_of(trace, part.label))
+        return Played(line_of(trace), outcome_of(trace, part.label))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from scenario.traces.lines import Line, Writer
 from scenario_compiler.core.errors import ScenarioError
 
-Write: TypeAlias = Callable[[list[str]], None]
+Write: TypeAlias = Callable[[list[Line]], None]
 
 
 def is_stream(path: Path) -> bool:
@@ -65,9 +66,12 @@ def _lock(file: BinaryIO, path: Path) -> None:
         return  # Some network file systems have no locks.
 
 
-def writer(file: BinaryIO, path: Path) -> Write:
-    def write(lines: list[str]) -> None:
-        left = memoryview("".join(f"{line}\n" for line in lines).encode())
+def writer(file: BinaryIO, path: Path, held: Iterable[str] = ()) -> Write:
+    """`held` has the digests of the large files that the file holds already."""
+    wording = Writer(held)
+
+    def write(lines: list[Line]) -> None:
+        left = memoryview("".join(map(wording.text, lines)).encode())
         with _reported(path):
             while left:
                 left = left[file.write(left) :]

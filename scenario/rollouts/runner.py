@@ -17,6 +17,7 @@ from scenario.rollouts.jobs import Job, Played, Ticket
 from scenario.rollouts.local import play_here
 from scenario.rollouts.output import Write, is_stream, locked, refuse_existing, writer
 from scenario.rollouts.summary import Summary, Tally
+from scenario.traces.lines import Writer
 from scenario_compiler.core.errors import ScenarioError
 
 Player: TypeAlias = Callable[[Iterator[Ticket], int], Generator[list[Played], None, None]]
@@ -36,7 +37,7 @@ class Destination:
             raise ScenarioError("A file cannot be both resumed and overwritten: choose one.")
         if self.retry_invalid and not self.resume:
             raise ScenarioError("Invalid episodes are played again only when a file is resumed: add --resume.")
-        check_writable(self.path, *inputs)
+        check_writable(self.path, *inputs, takes_traces=True)
         if self.resume and (self.path is None or is_stream(self.path)):
             raise ScenarioError("Only a file can be resumed: name it with -o, or with `out=`.")
         if self.path and not (self.resume or self.overwrite):
@@ -77,11 +78,12 @@ def _player(job: Job, ray: bool | str) -> contextlib.AbstractContextManager[Play
 def _open(
     stack: contextlib.ExitStack, job: Job, to: Destination, summary: Summary, unmet: SimulationError | None
 ) -> tuple[Write, Finished]:
-    path, finished = to.path, Finished()
+    path, finished, held = to.path, Finished(), set[str]()
     if path is None:
         lines: list[str] = []
         summary._kept = lines
-        return lines.extend, finished
+        wording = Writer()
+        return lambda more: lines.extend(map(wording.text, more)), finished
     file = stack.enter_context(locked(path))
     if is_stream(path):
         return writer(file, path), finished
@@ -94,9 +96,8 @@ def _open(
         if unmet:  # Without the model's name, there is no telling whether this is the same job.
             raise unmet
         earlier = Earlier(path, job, summary, to.retry_invalid)
-        earlier.mend()
-        finished = earlier.finished
-        if to.retry_invalid:  # Mending may have put a new file in the old one's place.
+        held, finished = earlier.mend(), earlier.finished
+        if earlier.needs_rewriting:  # A new file is in the old one's place.
             file.close()
             file = stack.enter_context(locked(path))
-    return writer(file, path), finished
+    return writer(file, path, held), finished

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scenario.models.messages import Usage
 from scenario.traces import records
-from scenario.traces.files import parse_trace, read_traces
+from scenario.traces.files import Reader, read_traces
 from scenario_compiler.core.errors import ScenarioError
 
 NO_PERTURBATION = "(none)"
@@ -33,7 +33,8 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(trace: records.Trace, label: str) -> Outcome:
-    exchanges = [*(exchange for turn in trace.turns for exchange in turn.exchanges), *trace.judgements]
+    turns = [*trace.turns, *([trace.failed_turn] if trace.failed_turn else [])]
+    exchanges = [*(exchange for turn in turns for exchange in turn.exchanges), *trace.judgements]
     shared = sum(exchange.shared for exchange in exchanges)
     return Outcome(
         label,
@@ -131,7 +132,8 @@ class Summary(Tally):
             ScenarioError: The traces went to a stream, or their file can no longer be read.
         """
         if isinstance(self._kept, list):
-            return (parse_trace(line, "the rollout") for line in self._kept)
+            reader = Reader()
+            return (reader.trace(line, "the rollout") for line in self._kept)
         if self._kept is None:
             raise ScenarioError("The traces went to a stream, so they cannot be read again.")
         return read_traces(self._kept)

@@ -101,9 +101,21 @@ class Ending(NamedTuple):
     reward: float | None
     scores: dict[str, float]
     """Of the rewards that count, less those in `unjudged`."""
+    weights: dict[str, float]
+    """Of each of `scores` that is not a gate."""
     exchanges: list[Exchange]
     unjudged: tuple[nodes.Reward, ...] = ()
     """The judged rewards that count, and that the settings left out."""
+
+
+@dataclass(slots=True)
+class Attempt:
+    """What a turn or a submission had done when it failed and was undone."""
+
+    turn: TurnRecord | None
+    reply: str = ""
+    judgements: list[Exchange] | None = None
+    """None until it came to be scored."""
 
 
 class Episode:
@@ -112,7 +124,7 @@ class Episode:
     __slots__ = (
         *("instance", "settings", "host", "state", "stores", "prompts"),
         *("notes", "history", "turns", "dialogue", "changes"),
-        *("clock", "screen", "shown", "cover", "told", "forgotten", "ending"),
+        *("clock", "screen", "shown", "cover", "told", "forgotten", "ending", "attempt"),
     )
 
     def __init__(self, instance: Instance, settings: Settings, state: dict[str, Value] | None = None) -> None:
@@ -136,6 +148,7 @@ class Episode:
         self.told = 0  # How many of `changes` the model knows.
         self.forgotten = 0  # How many of `dialogue` no longer fit the model's window.
         self.ending: Ending | None = None
+        self.attempt: Attempt | None = None  # The latest, unless it succeeded. Only an invalid episode's trace has it.
 
     def note(self, key: Hashable, value: Any) -> None:
         self.state.journal.put(self.notes, key, value)
@@ -172,7 +185,7 @@ class Episode:
 
     def fork(self) -> Episode:
         twin = Episode(self.instance, self.settings, self.state.values)
-        twin.host.calls = list(self.host.calls)
+        twin.host.calls, twin.host.read = list(self.host.calls), dict(self.host.read)
         twin.restore(self.checkpoint())
         twin.prompts, twin.notes, twin.history = self.prompts, dict(self.notes), FrozenList(self.history)
         twin.turns, twin.dialogue = list(self.turns), list(self.dialogue)

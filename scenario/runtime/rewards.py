@@ -29,7 +29,10 @@ _VERDICT = {
 
 def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"], reply: str) -> Asking[None]:
     rewards, exchanges = episode.instance.program.rewards, list[Exchange]()
+    if episode.attempt:
+        episode.attempt.judgements = exchanges
     scores: dict[str, float] = {}
+    weighed: dict[str, float] = {}
     earned = weights = 0.0
     passed, has_gate, unjudged = True, False, list[nodes.Reward]()
     for reward in rewards:
@@ -47,13 +50,13 @@ def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"
         if is_gate:
             passed, has_gate = passed and bool(score), True
         else:
-            weight = _weight(episode, reward)
+            weight = weighed[reward.name.id] = _weight(episode, reward)
             earned, weights = earned + weight * score, weights + weight
     if rewards and not weights and len(scores) == len(rewards) and all(reward.get("score") for reward in rewards):
         raise _refuse(rewards[0], "weight", "above 0 for at least one score, where there is no gate", 0)
     # Where nothing counts, nothing is earned: an agent must not gain by making every `when` false.
     total = (earned / weights if weights else float(has_gate or bool(unjudged))) if passed else 0.0
-    episode.ending = Ending(how, reply, total if rewards else None, scores, exchanges, tuple(unjudged))
+    episode.ending = Ending(how, reply, total if rewards else None, scores, weighed, exchanges, tuple(unjudged))
 
 
 def _evaluate(episode: Episode, reward: nodes.Reward, field: str, reply: str) -> Value:

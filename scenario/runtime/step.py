@@ -6,7 +6,7 @@ from scenario.records import Start, Step
 from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
 from scenario.runtime.assignment import answerers_of
 from scenario.runtime.calls import begun, run_call
-from scenario.runtime.episode import Episode, TurnRecord
+from scenario.runtime.episode import Attempt, Episode, TurnRecord
 from scenario.runtime.rewards import end_episode
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import check_invariants
@@ -25,6 +25,7 @@ def start_of(episode: Episode) -> Start:
 def play_turn(episode: Episode, action: object) -> Asking[Step]:
     checkpoint = episode.checkpoint()
     record = TurnRecord(None, episode.clock)
+    episode.attempt = Attempt(record)
     try:
         ends = yield from act(episode, action, record)
         episode.clock += 1
@@ -45,6 +46,7 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
 
 def submit(episode: Episode, reply: str) -> Asking[Step]:
     checkpoint = episode.checkpoint()
+    episode.attempt = Attempt(None, reply)
     try:
         yield from end_episode(episode, "submitted", reply)
     except BaseException as error:
@@ -56,6 +58,7 @@ def submit(episode: Episode, reply: str) -> Asking[Step]:
 
 
 def _step(episode: Episode, step: Step) -> Step:
+    episode.attempt = None
     if ending := episode.ending:
         step.done, step.truncated = True, ending.how == "truncated"
         step.reward, step.scores = ending.reward, dict(ending.scores)

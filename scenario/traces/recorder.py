@@ -6,10 +6,16 @@ from dataclasses import asdict
 from typing import Any
 
 from scenario.core.inputs import check_prompt_options
+from scenario.errors import AgentFailed, is_scorable
 from scenario.runtime import episode as live
 from scenario.runtime.drivers import Models
+from scenario.traces.contents import is_large, pack
+from scenario.traces.first_states import state_digest
+from scenario.traces.inner import sharing
 from scenario.traces.records import Change, Exchange, Trace, Turn, Usage, Verdict
-from scenario.traces.sources import packed
+from scenario.traces.sharing import Shared
+from scenario.traces.sources import large_files
+from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.core.values import plain
@@ -23,7 +29,11 @@ def record(episode: live.Episode, models: Models) -> Trace:
     program = instance.program
     turns = [turn_record(number, turn) for number, turn in enumerate(episode.turns, 1)]
     judgements = [_exchange(exchange) for exchange in ending.exchanges] if ending else []
-    return Trace(
+    own, keys = f"source:{program.source.name}", [*instance.files_read, *episode.host.read]
+    large = large_files(program.files, keys)
+    contents = {key: large[key].packed if key in large else pack(program.files.contents[key]) for key in keys}
+    source, is_stored = contents.pop(own), not is_large(instance.initial)
+    trace = Trace(
         scenario=program.name,
         seed=instance.seed,
         params=plain(instance.binding.params),
@@ -35,24 +45,30 @@ def record(episode: live.Episode, models: Models) -> Trace:
         ending=ending and ending.how,
         reward=ending and ending.reward,
         scores=ending.scores if ending else {},
+        weights=ending.weights if ending else {},
+        gates=[name for name in ending.scores if name not in ending.weights] if ending else [],
         usage=Usage.total([turn.usage for turn in turns] + [exchange.usage for exchange in judgements]),
         task=instance.task_text("prompt"),
+        answer=plain(instance.task("answer")),
         system=instance.task_text("system"),
         tools=[tool.definition() for tool in instance.binding.tools.values()],
         observation=instance.start,
-        initial=plain(instance.initial),
+        initial=plain(instance.initial) if is_stored else {},
+        initial_digest=None if is_stored else state_digest(instance),
         turns=turns,
         reply=ending.reply if ending else "",
         judgements=judgements,
         file=program.source.name,
-        source=program.source.text,
-        files=packed(program),
+        source=source,
+        files=contents,
+        digests={key: file.digest for key, file in large.items()},
         externs=[(digest, plain(result)) for digest, result in (*instance.extern_calls, *episode.host.calls)],
         stores={store.name: kept for store in episode.stores.values() if (kept := store.record()) is not None},
         options={
             name: getattr(settings, name) for name in _OPTIONS if getattr(settings, name) != getattr(_DEFAULTS, name)
         },
     )
+    return sharing(trace, Shared(large, instance=None if is_stored else instance))
 
 
 def options_of(trace: Trace) -> dict[str, Any]:
@@ -62,11 +78,26 @@ def options_of(trace: Trace) -> dict[str, Any]:
     return options
 
 
-def voided(trace: Trace, error: Exception, reward: float | None = None) -> Trace:
-    """The record of an invalid episode."""
-    return trace.model_copy(
-        update={"invalid": True, "error": str(error), "ending": None, "reward": reward, "scores": {}}
-    )
+def voided(trace: Trace, attempt: live.Attempt | None, error: Exception, reward: float | None = None) -> Trace:
+    """The record of an invalid episode, with what its last attempt had done."""
+    fields: dict[str, Any] = {"invalid": True, "error": str(error), "fault": _fault(error, attempt), "reward": reward}
+    fields |= {"ending": None, "scores": {}, "weights": {}, "gates": []}
+    if attempt:
+        turn = attempt.turn and turn_record(len(trace.turns) + 1, attempt.turn)
+        judgements = [_exchange(exchange) for exchange in attempt.judgements or ()]
+        spent = [trace.usage, *([turn.usage] if turn else []), *(exchange.usage for exchange in judgements)]
+        fields |= {"failed_turn": turn, "reply": attempt.reply, "judgements": judgements, "usage": Usage.total(spent)}
+    return trace.model_copy(update=fields)
+
+
+def _fault(error: Exception, attempt: live.Attempt | None) -> str:
+    if isinstance(error, AgentFailed):
+        return "agent"
+    if isinstance(error, EvaluationError):
+        return "scenario"
+    if not is_scorable(error):
+        return "caller"
+    return "judge" if attempt and attempt.judgements is not None else "model"
 
 
 def turn_record(number: int, turn: live.TurnRecord) -> Turn:

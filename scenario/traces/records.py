@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr, field_serializer
 
 from scenario.records import Control
+from scenario.traces.inner import contents_of, shared_by, stores_initial
+from scenario.traces.lines import line_of
+from scenario.traces.sharing import Shared
 
 FORMAT = "scenario.trace"
-VERSION = 1
+VERSION = 2
 
 
 class _Record(BaseModel):
@@ -89,16 +91,17 @@ class Turn(_Record):
 class Trace(_Record):
     """The record of one episode, as a pydantic model. It holds hidden state: keep it from the policy.
 
-    It has all that `replay` needs. docs/runtime.md lists every field.
+    It has all that `replay` needs. docs/traces.md lists every field.
 
     Attributes:
         scenario: The scenario's name. With `seed` and `params`, it says which episode this is.
-        initial: The hidden state at the start.
+        initial: The hidden state at the start. A large one is drawn again when it is first read, and is read-only.
         turns: Each turn, with its `action`, `observation`, `fired` perturbations, `changes` and model `exchanges`.
         ending: `"submitted"`, `"ended"` or `"truncated"`. It is None if the episode is unfinished or invalid.
         reply: The agent's final answer.
         reward: The episode's reward, or None. `scores` has its parts.
-        invalid: Whether the simulator failed. `error` says how.
+        invalid: Whether the simulator failed. `error` says how, and `fault` says which part.
+        lacks: The large files that it names and does not hold, if its line was cut out of a trace file.
 
     Example:
         >>> import scenario
@@ -125,10 +128,18 @@ class Trace(_Record):
     """Null while the episode goes on, and if it is invalid."""
     reward: float | None = None
     scores: dict[str, float] = {}
+    weights: dict[str, float] = {}
+    """The weight of each of `scores` that is not a gate."""
+    gates: list[str] = []
+    """Those of `scores` that are gates."""
     invalid: bool = False
     """The simulator failed, so the episode says nothing about the agent. Its `reward` is null, or `invalid_reward`."""
     error: str | None = None
     """How the simulator failed."""
+    fault: str | None = None
+    """Whose fault an invalid episode was: `model`, `judge`, `agent`, `scenario` or `caller`."""
+    failed_turn: Turn | None = None
+    """The turn on which an invalid episode failed, as far as it got. It was undone, so it is not in `turns`."""
     usage: Usage = Usage()
 
     job: str | None = None
@@ -142,10 +153,13 @@ class Trace(_Record):
     """A chat agent's own messages, in OpenAI's format."""
 
     task: str = ""
+    answer: Any = None
     system: str = ""
     tools: list[dict[str, Any]] = []
     observation: str = ""
     initial: dict[str, Any] = {}
+    initial_digest: str | None = None
+    """Stands for a first state that is too large to store."""
     turns: list[Turn] = []
     reply: str = ""
     judgements: list[Exchange] = []
@@ -153,7 +167,9 @@ class Trace(_Record):
     file: str = ""
     source: str = ""
     files: dict[str, Any] = {}
-    """What the source imports, includes and loads, outside `std`."""
+    """What the source imports and includes outside `std`, and the data files that this episode read."""
+    digests: dict[str, str] = {}
+    """Of the large files, by their keys in `files`. That of a large `source` is under `source:FILE`."""
     externs: list[tuple[str, Any]] = []
     """A digest of each call of an `extern fn`, and its result."""
     stores: dict[str, Any] = {}
@@ -161,6 +177,31 @@ class Trace(_Record):
     options: dict[str, Any] = {}
     """The environment's `base_prompt`, `reminder` and `token_budget`, where they were set."""
 
+    _shared: Shared = PrivateAttr(default_factory=Shared)
+
+    @property
+    def lacks(self) -> list[str]:
+        """The paths of the large files that only another line of its trace file holds."""
+        held = contents_of(self)
+        return [key.partition(":")[2] for key in self.digests if key not in held]
+
     def to_json(self) -> str:
-        """One line of a JSON Lines file, without its newline."""
-        return json.dumps(self.model_dump(), allow_nan=False, separators=(",", ":"))
+        """One line of a JSON Lines file, without its newline. It holds its large files, so it needs no other line."""
+        return line_of(self).text()
+
+    @field_serializer("initial")
+    def _dump_initial(self, stored: dict[str, Any]) -> dict[str, Any]:
+        return stored if self.lacks else self.initial
+
+
+def _initial(trace: Trace) -> dict[str, Any]:
+    stored: dict[str, Any] = vars(trace)["initial"]
+    return stored if stores_initial(trace) else shared_by(trace).initial(trace)
+
+
+def _set_initial(trace: Trace, state: dict[str, Any]) -> None:
+    vars(trace).update(initial=state, initial_digest=None)
+
+
+# It stays a field, so that it is validated, dumped and copied as one. Pydantic takes no property in a field's place.
+setattr(Trace, "initial", property(_initial, _set_initial))  # noqa: B010

@@ -40,7 +40,7 @@ def through_a_file(tmp_path, trace):
 def test_a_trace_holds_all_that_happened(tmp_path):
     trace = through_a_file(tmp_path, played())
     assert trace == played()
-    assert (trace.version, trace.source, trace.params, trace.seed, trace.reward) == (1, TEXT, {"step": 2}, -3, 0.75)
+    assert (trace.version, trace.source, trace.params, trace.seed, trace.reward) == (2, TEXT, {"step": 2}, -3, 0.75)
     bump, look, down, junk, _ = trace.turns
     assert (bump.action, bump.source, [(c.path, c.value) for c in bump.changes]) == (
         call("bump"),
@@ -113,7 +113,7 @@ def test_files_as_people_save_them_are_read(tmp_path):
         (lambda line: line[:-9], "torn"),
         (lambda line: line.replace('"reward":0.75', '"reward":NaN'), "NaN is not a finite number"),
         (lambda line: "[1]", "not a trace"),
-        (lambda line: line.replace('"version":1', '"version":2'), "upgrade"),
+        (lambda line: line.replace('"version":2', '"version":3'), "upgrade"),
         (lambda line: line.replace('"number":1', '"number":"one"'), "turns.0.number"),
     ],
 )

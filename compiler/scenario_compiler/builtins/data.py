@@ -13,17 +13,17 @@ reading = builtin("Data")
 @reading
 def load(frame: Frame, place: Span, path: str, *, encoding: str | None = None) -> Value:
     """The data in a JSON, JSON Lines, YAML, CSV or TSV file."""
-    return frame.host.files.data("load", path, place, encoding)
+    return frame.host.data("load", path, place, encoding)
 
 
 @reading
 def read(frame: Frame, place: Span, path: str, *, encoding: str | None = None) -> str:
     """A file's text. Give an `encoding` if it is not UTF-8, UTF-16 or Windows-1252."""
-    return str(frame.host.files.data("read", path, place, encoding))
+    return str(frame.host.data("read", path, place, encoding))
 
 
 @reading
 def read_tree(frame: Frame, place: Span, folder: str, *, encoding: str | None = None) -> Record:
     """A record from the path of each file under a folder to its text."""
-    tree: Record = frame.host.files.data("read_tree", folder, place, encoding)
+    tree: Record = frame.host.data("read_tree", folder, place, encoding)
     return tree

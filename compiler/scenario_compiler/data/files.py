@@ -56,25 +56,38 @@ class Files:
         # Fixed now, so that a later change of directory does not move the files.
         self.folder = os.getcwd()
         self.sealed = sealed  # Reads nothing more: source that came in a trace must not reach this machine's files.
+        self.linked: dict[str, None] = {}  # The keys that compiling read. A `Host` has those that its code read.
 
     def source(self, path: str) -> Source:
         key = f"source:{path}"
         if key not in self.contents:
             self.contents[key] = normalised(read_source(self._on_disk(path)))
+        self.linked[key] = None
         return Source(path, self.contents[key])
 
     def data(self, how: str, name: str, named_at: Span, encoding: str | None = None) -> Value:
-        path = beside(named_at, name)
-        codec = None if encoding is None else codec_name(encoding)
-        key = f"{how} {codec}:{path}" if codec else f"{how}:{path}"
+        """A file that compiling needs, and so every episode."""
+        key = data_key(how, name, named_at, encoding)
+        content = self.under(key)
+        self.linked[key] = None
+        return content
+
+    def under(self, key: str) -> Value:
         if key not in self.contents:
-            self.contents[key] = freeze(getattr(data, how)(Path(self._on_disk(path)), codec))
+            reader, _, path = key.partition(":")
+            how, _, codec = reader.partition(" ")
+            self.contents.setdefault(key, freeze(getattr(data, how)(Path(self._on_disk(path)), codec or None)))
         return self.contents[key]
 
     def _on_disk(self, path: str) -> str:
         if self.sealed:
             raise Fault(f"the trace does not hold {path}")
         return path if self.folder == os.getcwd() else os.path.join(self.folder, path)
+
+
+def data_key(how: str, name: str, named_at: Span, encoding: str | None) -> str:
+    reader = how if encoding is None else f"{how} {codec_name(encoding)}"
+    return f"{reader}:{beside(named_at, name)}"
 
 
 def beside(place: Span, name: str) -> str:

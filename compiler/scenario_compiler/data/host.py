@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any, TypeAlias
 
+from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Value, measure, plain, to_json
-from scenario_compiler.data.files import Files
+from scenario_compiler.data.files import Files, data_key
 
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
 
@@ -19,12 +20,19 @@ def call_digest(name: str, arguments: list[Value]) -> str:
 
 
 class Host:
-    __slots__ = ("calls", "files", "functions")
+    __slots__ = ("calls", "files", "functions", "read")
 
     def __init__(self, files: Files, functions: Functions) -> None:
         self.files = files
         self.functions = functions
         self.calls: list[tuple[str, Value]] = []  # Each extern call's digest and result, so that a trace can replay it.
+        self.read: dict[str, None] = {}  # The keys of the files that its code has read, which a trace must hold.
+
+    def data(self, how: str, name: str, named_at: Span, encoding: str | None) -> Value:
+        key = data_key(how, name, named_at, encoding)
+        content = self.files.under(key)
+        self.read[key] = None
+        return content
 
     def call(self, name: str, arguments: list[Value]) -> Value:
         if name not in self.functions:

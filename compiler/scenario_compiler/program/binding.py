@@ -158,7 +158,7 @@ class Binding:
         values = {other.key: self.values[other.key] for other in symbol.uses.symbols if other.fixed}
         host = Host(self.program.files, self.program.functions)
         world = build_world(node, variant, self.program.compiler, host, values)
-        world.derived["extern calls"] = host.calls
+        world.derived["host"] = host
         return world
 
     def _scratch(self) -> Frame:

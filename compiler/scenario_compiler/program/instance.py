@@ -129,10 +129,19 @@ class Instance:
         return twin
 
     @property
+    def _hosts(self) -> list[Host]:
+        """Other episodes may have made the binding and the worlds, but this one rests on them too."""
+        return [self.binding.host, *(world.derived["host"] for world in self.worlds), self.host]
+
+    @property
+    def files_read(self) -> list[str]:
+        """The keys of the files that this draw rests on."""
+        return list(dict.fromkeys([*self.program.files.linked, *(key for host in self._hosts for key in [*host.read])]))
+
+    @property
     def extern_calls(self) -> list[tuple[str, Value]]:
         """The calls of `extern fn`s that this draw rests on."""
-        in_worlds = [call for world in self.worlds for call in world.derived["extern calls"]]
-        return [*self.binding.host.calls, *in_worlds, *self.host.calls]
+        return [call for host in self._hosts for call in host.calls]
 
     @cached_property
     def web(self) -> World | None:

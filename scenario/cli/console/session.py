@@ -12,7 +12,7 @@ from scenario.api.environment import Env
 from scenario.api.inner import episode_of, program_of
 from scenario.cli.console.typed_calls import Signatures, read_action, text_taker
 from scenario.cli.display import Display, signature
-from scenario.core.outputs import check_writable, written_whole
+from scenario.cli.trace_files import check_trace_file, write_trace
 from scenario.runtime.submission import SUBMIT, submit_tool
 from scenario.viewer.prompts import sections_of
 from scenario_compiler.core.diagnostics import did_you_mean
@@ -139,9 +139,8 @@ class Session:
             raise ScenarioError(f"Cannot write {path}: {error}") from None
 
     def write_trace(self, path: Path) -> None:
-        check_writable(path, *self._inputs)
-        with written_whole(path) as out:
-            print(self.env.trace.to_json(), file=out)
+        check_trace_file(path, *self._inputs)
+        write_trace(self.env.trace, path)
         self.display.aside(f"Saved the trace to {path}.")
 
     def help(self, _: str) -> None:

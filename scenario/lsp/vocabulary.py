@@ -19,7 +19,7 @@ BLOCKS: dict[str, type[nodes.Block]] = {
 DECLARATIONS = {
     "scenario": "Names the scenario and its domain. A file without this block is a module.",
     "import": "Makes a module's `let`, `fn` and `type` names available, as `module.name`.",
-    "include": "Adds all of a module's declarations, as if they were written here.",
+    "include": "Adds all of a module's declarations to this file. Of a scenario, it makes a variant.",
     "param": "A parameter, set with `--set` or `params=`.",
     "let": "A constant of the episode, drawn at reset. It is not shown to the world model.",
     "each": "`each NAME in LIST`: a constant that goes through the list, one item a seed.",
@@ -64,7 +64,7 @@ FIELDS = {
     "action": "The tool call to demonstrate.",
     "observation": "The observation that the demonstrated call returns.",
     "on": "The tool, or list of tools, whose calls can fire this trigger. Default: all.",
-    "when": "A condition that the call must meet.",
+    "when": "A condition that the call must meet. In a reward, the condition under which it counts.",
     "calls": "Fires on these of the calls that pass `on` and `when`, counted from 1: `1`, `1..2` or `[1, 4]`.",
     "every": "Fires on every Nth call that passes `on` and `when`.",
     "chance": "The probability of firing on each matching call. All rollouts of a seed get the same draws.",

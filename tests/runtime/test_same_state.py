@@ -120,3 +120,15 @@ def test_the_name_is_not_reserved_and_what_it_compares_counts_as_read():
     assert started("fn same_state(a, b) = a == b\nreward r { score: same_state(1, 2) }").submit().reward == 0
     text = source("hidden { n: 0 }\ntool t() { n = 1 }\nreward r { gate: same_state([]) }")
     assert scenario.loads(text).warnings == []
+
+
+def test_the_users_own_tools_may_be_among_the_calls():
+    text = source(f"""{SHOP}user {{ persona: "A buyer.", tools: [write] }}
+        let actions = {json.dumps([LAMP, call("write", value="paid")])}
+        reward done {{ gate: same_state(actions) }}
+        solution {{ for action in actions {{ call(action.name, action.arguments) }} }}""")
+    scn = scenario.loads(text)
+    env = scn.env()
+    env.reset(0)
+    env.step(LAMP)
+    assert (env.submit().reward, solve(scn, 0).trace.reward) == (0, 1)

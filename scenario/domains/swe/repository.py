@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
+from scenario.domains.swe.paths import find, folders, normal_path
 from scenario.runtime.answerers import Exact
 from scenario.runtime.turn import Turn
 from scenario_compiler.core.errors import EvaluationError, Fault
@@ -25,22 +25,19 @@ def _files(turn: Turn) -> dict[str, Value]:
     return files
 
 
-def _normal(path: str) -> str:
-    """`./a`, `/a` and `b/../a` are one file. The root is empty text."""
-    path = posixpath.normpath(path).lstrip("/")
-    return "" if path == "." else path
-
-
 def _key(files: dict[str, Value], path: str) -> str | None:
     if path in files:
         return path
-    normal = _normal(path)
-    return next((key for key in files if _normal(key) == normal), None)
+    return next(find(files, "at", normal_path(path)), None)
 
 
 def _under(files: dict[str, Value], folder: str) -> list[str]:
-    prefix = f"{_normal(folder)}/".lstrip("/")
-    return [path.removeprefix(prefix) for path in map(_normal, files) if path.startswith(prefix)]
+    normal = normal_path(folder)
+    return [normal_path(key).removeprefix(f"{normal}/") for key in find(files, "under", normal)]
+
+
+def _is_folder(files: dict[str, Value], path: str) -> bool:
+    return next(find(files, "under", normal_path(path)), None) is not None
 
 
 def _error(text: str) -> Reply:
@@ -48,7 +45,7 @@ def _error(text: str) -> Reply:
 
 
 def _not_a_file(files: dict[str, Value], path: str) -> Reply:
-    return _error(f"{path} is a directory, not a file." if _under(files, path) else f"File not found: {path}")
+    return _error(f"{path} is a directory, not a file." if _is_folder(files, path) else f"File not found: {path}")
 
 
 def read_file(turn: Turn) -> Reply:
@@ -59,15 +56,15 @@ def read_file(turn: Turn) -> Reply:
 
 def write_file(turn: Turn) -> Reply:
     files, path = _files(turn), turn.call.args["file_path"]
-    key, normal = _key(files, path), _normal(path)
+    key, normal = _key(files, path), normal_path(path)
     if key is None:
-        if not normal or path.endswith("/") or _under(files, path):
+        if not normal or path.endswith("/") or _is_folder(files, path):
             return _error(f"{path} is a directory, not a file.")
         if normal.split("/")[0] == "..":
             return _error(f"{path} is outside the repository.")
-        if parent := next((other for other in files if normal.startswith(f"{_normal(other)}/")), None):
+        if parent := next((other for folder in folders(normal) if folder for other in find(files, "at", folder)), None):
             return _error(f"{parent} is a file, not a directory.")
-    is_rooted = any(other.startswith("/") for other in files) if key is None else False
+    is_rooted = key is None and any(find(files, "rooted", ""))
     turn.episode.state.put(files, key or ("/" * is_rooted + normal), turn.call.args["content"])
     return Reply(f"Successfully {'overwrote file' if key else 'created and wrote to new file'}: {path}")
 
@@ -91,7 +88,7 @@ def edit(turn: Turn) -> Reply:
 def list_directory(turn: Turn) -> Reply:
     files, path = _files(turn), turn.call.args["path"]
     inside = _under(files, path)
-    if not inside and _normal(path):
+    if not inside and normal_path(path):
         return _error(f"{path} is a file, not a directory." if _key(files, path) else f"Directory not found: {path}")
     folders = sorted({f"[DIR] {name.partition('/')[0]}" for name in inside if "/" in name})
     return Reply("\n".join([f"Directory listing for {path}:", *folders, *sorted(n for n in inside if "/" not in n)]))
@@ -122,10 +119,10 @@ def _found(lines: list[str], noun: str, pattern: str) -> Reply:
 def glob(turn: Turn) -> Reply:
     pattern = turn.call.args["pattern"]
     try:
-        matcher = compile_pattern(_GLOB_PART.sub(_glob_part, _normal(pattern)))
+        matcher = compile_pattern(_GLOB_PART.sub(_glob_part, normal_path(pattern)))
     except Fault:
         return _error("this is not a valid glob pattern.")
-    return _found(sorted(path for path in _files(turn) if matcher.fullmatch(_normal(path))), "file", pattern)
+    return _found(sorted(path for path in _files(turn) if matcher.fullmatch(normal_path(path))), "file", pattern)
 
 
 def _lines(text: str) -> list[str]:

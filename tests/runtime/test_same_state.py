@@ -40,6 +40,8 @@ def reward(reference, played, more="", model=None, **options):
         ([LAMP, {"name": "roll", "id": 4}], [LAMP, call("roll")], 1),
         ([LAMP, call("leave"), RUG], [LAMP, call("leave")], 1),
         ([call("write", value={"a": [1], "b": 2})], [call("write", value={"b": 2, "a": [1.0]})], 1),
+        ([call("write", value={"a": [1]})], [call("write", value={"a": [True]})], 0),
+        ([call("write", value=[1, 2])], [call("write", value=[2, 1])], 0),
     ],
 )
 def test_it_holds_when_the_states_are_equal_however_they_were_reached(reference, played, total):

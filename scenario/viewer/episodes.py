@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Callable
 from typing import Any
 
 from scenario.traces.records import Change, Exchange, Trace, Turn
+from scenario.viewer.states import Keep, States, as_json, if_small
+from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.prompt.facts import path_text
 
 Shown = dict[str, Any]
-Keep = Callable[[str], int]
-"""Stores a text once, however many episodes have it, and gives its number."""
 
-_ONE_LINE = 100
-
-
-def _json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+_PASSED_ON = {"domain", "model", "judge", "judged", "error", "fault", "task", "reply", "usage", "file", "gates"}
 
 
 def _exchanges(trace: Trace) -> list[Exchange]:
@@ -56,19 +50,26 @@ def _kind(turn: Turn) -> str:
     return "failed" if turn.failed else turn.source
 
 
-def detail(trace: Trace, keep: Keep) -> Shown:
-    state = copy.deepcopy(trace.initial)
+def detail(trace: Trace, keep: Keep, states: States) -> Shown:
+    try:
+        initial, notes = trace.initial, []
+    except ScenarioError as error:
+        initial, notes = {}, [["(unknown)", *[keep(str(error))] * 2]]
+    state = dict(initial)
     turns = [_turn(turn, state) for turn in trace.turns]
     return {
-        **trace.model_dump(include={"domain", "model", "judge", "judged", "error", "task", "reply", "usage", "file"}),
+        **trace.model_dump(include=_PASSED_ON),
         "params": [[name, json.dumps(value, ensure_ascii=False)] for name, value in trace.params.items()],
         "scores": list(trace.scores.items()),
+        "weights": list(trace.weights.items()),
+        "answer": keep(as_json(trace.answer)),
         "policy": keep(trace.system),
         "start": keep(trace.observation),
         "source": keep(trace.source),
-        "tools": keep(_json(trace.tools)),
-        "state": [[name, keep(_json(value)), keep(_json(state.get(name)))] for name, value in trace.initial.items()],
+        "tools": keep(as_json(trace.tools)),
+        "state": [*notes, *states.rows(trace.scenario, initial, state)],
         "turns": turns,
+        "failed_turn": trace.failed_turn and _turn(trace.failed_turn, dict(state)),
         "messages": [_message(message) for message in trace.agent_messages],
         "judgements": [exchange.model_dump() for exchange in trace.judgements],
     }
@@ -77,14 +78,14 @@ def detail(trace: Trace, keep: Keep) -> Shown:
 def _message(message: dict[str, Any]) -> Shown:
     """One of a chat agent's own messages."""
     parts = {name: value for name, value in message.items() if value and name not in ("role", "tool_call_id")}
-    texts = [[name, value if isinstance(value, str) else _json(value)] for name, value in parts.items()]
+    texts = [[name, value if isinstance(value, str) else as_json(value)] for name, value in parts.items()]
     return {"role": str(message.get("role", "")), "parts": texts}
 
 
 def _turn(turn: Turn, state: dict[str, Any]) -> Shown:
     given = {name: value for name, value in (turn.args or {}).items() if value is not None}
     arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
-    sent = "(not JSON data, or too large to record)" if turn.unrecordable else _json(turn.action)
+    sent = "(not JSON data, or too large to record)" if turn.unrecordable else as_json(turn.action)
     return {
         **turn.model_dump(exclude={"action", "args", "changes", "unrecordable"}),
         "call": arguments if turn.tool else sent,
@@ -97,22 +98,23 @@ def _applied(change: Change, state: dict[str, Any]) -> Shown:
     shown: Shown = {
         "path": path_text(tuple(change.path)) if change.path else "",
         "before": None,
-        "after": None if change.removed else _json(change.value),
+        "after": None if change.removed else as_json(change.value),
     }
     try:
         holder: Any = state
         key: Any
         *steps, key = change.path
-        for step in steps:
+        for step in steps:  # Only the way to the change is copied: the rest stays shared with the trace.
+            holder[step] = copy.copy(holder[step])
             holder = holder[step]
         if isinstance(holder, list) and key == len(holder):
             holder.append(None)
         elif isinstance(holder, list) or key in holder:
-            shown["before"] = _json(holder[key])
+            shown["before"] = if_small(holder[key])
         if change.removed:
             del holder[key]
         else:
-            holder[key] = copy.deepcopy(change.value)
+            holder[key] = change.value
     except (LookupError, TypeError, ValueError):
         pass  # A key made and removed within one turn, or a trace that was edited: the change is still worth showing.
     return shown

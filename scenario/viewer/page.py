@@ -12,9 +12,11 @@ from pathlib import Path
 from string import Template
 from typing import Any, TextIO
 
+from scenario.traces.contents import is_large
 from scenario.traces.records import Trace
 from scenario.viewer.episodes import Shown, detail, summary
 from scenario.viewer.prompts import Prompts
+from scenario.viewer.states import States
 from scenario_compiler.core.errors import ScenarioError
 
 FORMAT = "scenario.view"
@@ -24,6 +26,7 @@ _ASSETS = Path(__file__).parent / "assets"
 _SCRIPTS = ("dom.js", "plots.js", "episode.js", "list.js")
 # With no `<`, no text can end its block or open a comment. UTF-8 cannot hold a lone surrogate.
 _UNSAFE = re.compile("[<\ud800-\udfff]")
+_LONG_SECTION = 4000
 
 
 def _asset(name: str) -> str:
@@ -38,6 +41,7 @@ class _Blocks:
     def __init__(self, out: TextIO) -> None:
         self._out = out
         self._numbers: dict[bytes, int] = {}
+        self._long: dict[tuple[str, str], str] = {}
 
     def write(self, name: str, value: Any) -> None:
         try:
@@ -54,6 +58,12 @@ class _Blocks:
             self.write(f"text-{self._numbers[digest]}", text)
         return self._numbers[digest]
 
+    def keep_once(self, scenario: str, name: str, text: str) -> int:
+        """Of the long texts under one name, only the first is kept whole."""
+        if len(text) > _LONG_SECTION and self._long.setdefault((scenario, name), text) != text:
+            text = f"{text[:_LONG_SECTION]}\n\n(The rest is left out. View this episode alone to see it.)"
+        return self.keep(text)
+
 
 def write_page(traces: Iterable[Trace], out: TextIO, title: str, with_prompts: bool = True) -> int:
     """Gives the number of episodes. It holds one trace at a time."""
@@ -66,9 +76,10 @@ def write_page(traces: Iterable[Trace], out: TextIO, title: str, with_prompts: b
     fields = {"policy": policy, "style": style, "title": shown_title, "format": f"{FORMAT} {VERSION}"}
     out.write(Template(_asset("page.html")).substitute(fields))
     blocks, prompts, rows = _Blocks(out), Prompts(), []
+    states = States(blocks.keep)
     for number, trace in enumerate(traces):
         prompt = _prompt(trace, prompts, blocks) if with_prompts else {"missing": "The page was made without prompts."}
-        blocks.write(f"episode-{number}", {**detail(trace, blocks.keep), "prompt": prompt})
+        blocks.write(f"episode-{number}", {**detail(trace, blocks.keep, states), "prompt": prompt})
         rows.append(summary(trace))
     blocks.write("rows", rows)
     out.write(f"<script>{script}</script>\n</body>\n</html>\n")
@@ -77,6 +88,9 @@ def write_page(traces: Iterable[Trace], out: TextIO, title: str, with_prompts: b
 
 def _prompt(trace: Trace, prompts: Prompts, blocks: _Blocks) -> Shown:
     try:
-        return {"sections": [[section.name, blocks.keep(section.text)] for section in prompts.of(trace)]}
+        sections = prompts.of(trace)
+        if trace.initial_digest or is_large(trace.initial):  # Each episode's prompt may quote much of it.
+            return {"sections": [[s.name, blocks.keep_once(trace.scenario, s.name, s.text)] for s in sections]}
+        return {"sections": [[section.name, blocks.keep(section.text)] for section in sections]}
     except ScenarioError as error:
         return {"missing": f"The prompt could not be made again from this trace's source:\n{error}"}

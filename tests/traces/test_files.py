@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def test_a_line_cut_out_says_what_it_lacks_and_replays_with_the_scenario(orders,
     assert run("replay cut.jsonl") != 0
     assert "--scenario FILE" in capsys.readouterr().err
     assert run("replay cut.jsonl --scenario shop.scn") == 0
-    assert run("export cut.jsonl") == 0
+    assert run("view cut.jsonl") == run("export cut.jsonl") == 0
     write_database(status="shut")
     assert run("replay cut.jsonl --scenario shop.scn") == 1
     assert "the first state differs" in capsys.readouterr().out
@@ -232,3 +233,27 @@ def test_no_command_overwrites_traces(orders, command, count, capsys):
 def test_run_replaces_the_one_trace_that_it_wrote_before(orders):
     assert run("run shop.scn --trace out.jsonl") == run("run shop.scn --seed 1 --trace out.jsonl") == 0
     assert assert_whole(1)[0].seed == 1
+
+
+def test_the_viewers_page_does_not_grow_by_the_database(orders):
+    sizes = []
+    for count in (2, 8):
+        roll(count, overwrite=True)
+        assert run("view out.jsonl") == 0
+        sizes.append(Path("out.html").stat().st_size)
+    assert (sizes[1] - sizes[0]) / 6 < Path("db.json").stat().st_size / 8
+
+
+def test_the_viewer_has_a_large_variable_whole_and_then_the_parts_that_changed(orders):
+    more = 'hidden { queue: values(DB.orders) }\ntool take() { del queue[1]; return "ok" }\n'
+    Path("shop.scn").write_text(SHOP.replace("cancel(wanted);", "cancel(wanted); take();") + more)
+    trace = list(roll(2).traces())[1]
+    assert run("view out.jsonl") == 0
+    found = re.findall(r'<script type="application/json" id="(.*?)">(.*?)</script>', Path("out.html").read_text())
+    blocks = {name: json.loads(text) for name, text in found}
+    rows = {name: [blocks[f"text-{n}"] for n in texts] for name, *texts in blocks["episode-1"]["state"]}
+    assert list(rows) == ["orders", f"orders.{trace.answer}", "wanted", "queue", "queue[1:2]"]
+    assert json.loads(rows["orders"][0]) == orders
+    assert [json.loads(text)["status"] for text in rows[f"orders.{trace.answer}"]] == ["open", "cancelled"]
+    assert [json.loads(text) for text in rows["queue[1:2]"]] == [[orders["o1"]], []]
+    assert (blocks["episode-1"]["gates"], blocks["episode-1"]["weights"]) == (["done"], [["brief", 3]])

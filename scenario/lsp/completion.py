@@ -149,7 +149,7 @@ class _Place:
         place = (self.cursor.keyword, first_word(entry))
         if place == ("scenario", "domain"):
             return _words(DOMAINS, Kind.EnumMember)
-        if place in (("perturb", "on"), ("event", "on")) or (place == ("example", "action") and len(levels) == 2):
+        if place in vocabulary.TOOL_FIELDS or (place == ("example", "action") and len(levels) == 2):
             return self._tools()
         return None
 
@@ -164,7 +164,7 @@ class _Place:
         cursor = self.cursor
         outer = cursor.levels[1].head if len(cursor.levels) > 1 else cursor.item
         if self._in_parameters():
-            parameter = cursor.levels[2].head if len(cursor.levels) > 2 else cursor.item
+            parameter = self._field()
             return ":" in parameter and "=" not in parameter
         if cursor.keyword == "tool":
             return "->" in outer and (len(cursor.levels) == 1 or outer.rstrip().endswith(("->", "list", "dict")))
@@ -224,9 +224,16 @@ class _Place:
     def _runtime_names(self) -> set[str]:
         in_entity = any(first_word(level.head) == "entity" for level in self.cursor.levels)
         site = sites.ENTITY if in_entity else _SITES.get(self.cursor.keyword, sites.RESET)
+        if self.cursor.keyword == "user" and len(self.cursor.levels) > 1:
+            site = sites.SIGHT if first_word(self._field()) == "sees" else site
         unknown = set() if self.analysis.domain.has_screen else {"screen", "target"}
         task = {"task"} if self.analysis.task and self.cursor.keyword != "world" else set()
         return (task | (site.context & sites.CONTEXT_NAMES)) - unknown
+
+    def _field(self) -> str:
+        """The text of the field or parameter that the cursor is in, up to the cursor or its first open bracket."""
+        levels = self.cursor.levels
+        return levels[2].head if len(levels) > 2 else self.cursor.item
 
     def _broken_names(self) -> Iterator[str]:
         """What a declaration with a syntax error looks like it declares."""

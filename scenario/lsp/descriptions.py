@@ -102,7 +102,8 @@ def tool_signature(tool: ToolSpec) -> Signature:
 def of_tool(tool: ToolSpec) -> About:
     called = tool_signature(tool)
     place = tool.source.name.span if isinstance(tool.source, nodes.Tool) else tool.span
-    return About(f"tool {called.code}", called.words, place)
+    words = f"Only the user can call it. {called.words}".strip() if tool.for_user else called.words
+    return About(f"tool {called.code}", words, place)
 
 
 def of_meaning(meaning: Meaning) -> About:

@@ -80,12 +80,15 @@ def _file(node: nodes.ModuleName | nodes.ToolFile) -> About:
 
 def _as_tool(analysis: Analysis, path: Path) -> Iterator[About]:
     *_, parent, node = path
-    is_trigger = isinstance(path[0], nodes.Perturb | nodes.Event)
-    is_on = is_trigger and isinstance(path[1], nodes.Entry) and path[1].name.id == "on" and node is not path[1].name
+    entry = path[1] if isinstance(path[1], nodes.Entry) and node is not path[1].name else None
+    is_listed = entry and any(
+        isinstance(path[0], vocabulary.BLOCKS[block]) and entry.name.id == field
+        for block, field in vocabulary.TOOL_FIELDS
+    )
     is_called = isinstance(parent, nodes.Call) and parent.callee is node and _calls_tool(analysis, parent)
     is_declared = isinstance(parent, nodes.Tool) and parent.name is node
     name = tool_name(node) if isinstance(node, nodes.Expr) else None
-    if name and (is_on or is_called or is_declared):
+    if name and (is_listed or is_called or is_declared):
         if name.id in analysis.tools:
             yield of_tool(analysis.tools[name.id])
         elif called := SCRIPT_CALLS.get(name.id):

@@ -57,6 +57,9 @@ OPERATORS = ("and", "or", "not", "in", "if", "else", "for", "true", "false", "nu
 TYPES = ("str", "int", "float", "bool", "any", "list", "dict")
 SUBMIT = "Ends the episode with the agent's final answer. It costs no turn."
 
+TOOL_FIELDS = (("perturb", "on"), ("event", "on"), ("user", "tools"))
+"""The fields that hold tools' names."""
+
 FIELDS = {
     "domain": "The kind of environment. It sets the built-in tools and the format of observations.",
     "about": "Describes the environment to the world model.",

@@ -12,6 +12,7 @@ from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.checks.calls import builtin_called
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of
 from scenario_compiler.checks.toolset import tools_of
+from scenario_compiler.checks.user import warn_of_frozen_state
 from scenario_compiler.checks.writes import root_of
 from scenario_compiler.core.diagnostics import Label
 from scenario_compiler.effects.base import Takeover
@@ -31,6 +32,7 @@ def lint(analysis: Analysis) -> None:
         _idle_triggers(analysis)
         _shadowed_perturbations(analysis)
         _unread_state(analysis)
+        warn_of_frozen_state(analysis)
 
 
 def _missing_f(analysis: Analysis) -> None:
@@ -68,7 +70,7 @@ def _idle_triggers(analysis: Analysis) -> None:
 
 def _reasons(trigger: nodes.Block, turns: float, analysis: Analysis) -> Iterator[Reason]:
     fields = {entry.name.id: entry.value for entry in trigger.entries}
-    tools = tools_of(trigger, analysis) if "on" in fields else analysis.tools
+    tools = tools_of(trigger, analysis)
     if not tools:
         yield fields.get("on", trigger), "there is no tool to trigger it"
     for setting in ("chance", "limit"):
@@ -116,14 +118,15 @@ def _takes_over(perturb: nodes.Perturb, analysis: Analysis) -> str | None:
 
 def _shadowed_perturbations(analysis: Analysis) -> None:
     """The first effect that takes over wins, so one that always does leaves nothing for later ones."""
-    always: dict[str | None, nodes.Perturb] = {}  # By tool. None stands for all of them.
+    always: dict[str | None, nodes.Perturb] = {}  # By tool. None stands for all of the agent's.
+    users = {name for name, tool in analysis.tools.items() if tool.for_user}
     for perturb in analysis.each(nodes.Perturb):
         effect = _takes_over(perturb, analysis)
         if effect is None:
             continue
         tools: list[str | None] = [*tools_of(perturb, analysis)] if perturb.get("on") else [None]
-        if tools and (None in always or all(tool in always for tool in tools)):
-            first = always.get(None) or always[tools[0]]
+        takers = [always.get(tool) or (None if tool in users else always.get(None)) for tool in tools]
+        if takers and all(takers) and (first := takers[0]):
             message = f"`{perturb.name.id}` can never fire: `{first.name.id}` takes over every call first"
             hint = "when two effects take over a call, the first in the file wins; put the rarer one first"
             analysis.report.warning(perturb.name.span, message, hint, (Label(first.name.span, "this always fires"),))

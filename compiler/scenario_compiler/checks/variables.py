@@ -199,7 +199,8 @@ class Variables:
         if name == "initial":
             state = {key: self.symbol(s) for key, s in analysis.main.symbols.items() if s.kind == "state"}
             return t.record_of(state) if self._is_whole else t.RECORD
-        call = {field: self._once(field, self._episode) for field in ("tool", "fired")}
+        call = {"tool": self._names(name for name, tool in analysis.tools.items() if not tool.for_user)}
+        call["fired"] = self._once("fired", self._episode)
         call["args"] = self.args(None)
         call |= {field: _SIMPLE[field] for field in ("turn", "clock", "failed", "observation", "result")}
         return t.list_of(t.record_of(call))

@@ -90,8 +90,9 @@ class Schedules:
 
     def _describe(self, schedule: Schedule, due: list[int], when: str) -> Described:
         node = schedule.trigger.node
-        tools = [code(name) for name in self.instance.binding.tools if name in schedule.trigger.on]
-        calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else "calls of any tool"
+        tools = [code(name) for name in self.instance.binding.all_tools if name in schedule.trigger.on]
+        agents = " of the agent's" if self.instance.binding.user_tools else ""
+        calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else f"calls of any tool{agents}"
         until = node.get("until")
         lines = [f"Counts {calls}" + (f" for which {code(when)} holds." if when else ".")]
         times = "once" if schedule.limit == 1 else f"{schedule.limit} times"

@@ -16,6 +16,7 @@ from scenario_compiler.effects import Hide
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.program.script_calls import example_call
 from scenario_compiler.program.tools import Tool
+from scenario_compiler.program.user import MOST_CALLS, user_flag
 from scenario_compiler.prompt.clipping import estimate_tokens
 from scenario_compiler.prompt.excerpts import Excerpts, Row
 from scenario_compiler.prompt.facts import stated
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
 
 TOKEN_BUDGET = 64_000
+_USERS_OWN = "Only the user can call this tool: to the agent it does not exist. "
 _HEADINGS = 120  # The tokens of the lines that an excerpt brings with it.
 
 
@@ -156,7 +158,7 @@ class Prompt:
 
     def _tools(self) -> list[Tool]:
         """The user is played apart, so the model never meets `say`."""
-        return [tool for tool in self.instance.binding.tools.values() if not (tool.builtin and tool.talks)]
+        return [tool for tool in self.instance.binding.all_tools.values() if not (tool.builtin and tool.talks)]
 
     def _schema(self, tool: Tool) -> JsonSchema:
         return tool.own_parameters
@@ -173,7 +175,9 @@ class Prompt:
             for name, field in schema.get("properties", {}).items()
         ]
         returns = tool.returns and type_text(tool.returns.schema, tool.returns.schema)
-        return {"name": tool.name, "description": tool.description, "parameters": parameters, "returns": returns}
+        note = _USERS_OWN if tool.name in self.instance.binding.user_tools else ""
+        description = f"{note}{tool.description}"
+        return {"name": tool.name, "description": description, "parameters": parameters, "returns": returns}
 
     def _examples(self) -> Iterator[dict[str, str]]:
         for example in self.program.analysis.each(nodes.Example):
@@ -243,7 +247,7 @@ class WholePrompt(Prompt):
         return {**self.instance.initial, **self.listings.constants}
 
     def _tools(self) -> list[Tool]:
-        return list(self.instance.binding.tools.values())
+        return list(self.instance.binding.all_tools.values())
 
     def _schema(self, tool: Tool) -> JsonSchema:
         return tool.parameters
@@ -254,7 +258,17 @@ class WholePrompt(Prompt):
             (tool.name, self.listings.block(tool.node.body)) for tool in self._tools() if tool.node and tool.node.body
         ]
         parts = {"persona": instance.field(user, "persona"), "knows": instance.field(user, "knows"), "bodies": bodies}
-        return {**super()._state_parts(), **parts, "start": instance.start}
+        return {**super()._state_parts(), **parts, **self._users_ways(), "start": instance.start}
+
+    def _users_ways(self) -> dict[str, Any]:
+        instance, user = self.instance, self.program.user
+        sees = user.get("sees") if user else None
+        return {
+            "sees": self.listings.expression(sees) if sees else "",
+            "user_tools": list(instance.binding.user_tools),
+            "most_calls": MOST_CALLS if instance.binding.user_tools else 0,
+            **{flag: user_flag(instance, flag) for flag in ("opens", "ends")},
+        }
 
     def _instructions(self, least: bool) -> str:
         instance, schedules = self.instance, Schedules(self.instance, self.listings)

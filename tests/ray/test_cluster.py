@@ -12,6 +12,7 @@ from scenario.rollouts.cluster import joined
 from tests.support.rollouts import EPISODES, PARCELS, REFUND_DESK, launch, locator, records, wait_for_lines, weigher
 from tests.support.scripted import source
 from tests.support.server import StandIn
+from tests.traces.samples import assert_whole, write_shop
 
 
 def descendants(pid):
@@ -81,6 +82,13 @@ class TestOnOneCluster:
             assert rollout(scenario.loads(PARCELS), range(4), agent=server.url, ray=True).reward == 1
         summary = rollout(scenario.loads(PARCELS), range(4), agent=lambda seen, _: seen[1]["content"], ray=True)
         assert summary.reward == 1
+
+    def test_a_large_file_is_written_once_whichever_worker_sends_it(self, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        write_shop()
+        rollout("shop.scn", range(20), out="out.jsonl", ray=True, concurrency=4)
+        assert rollout("shop.scn", range(30), out="out.jsonl", ray=True, concurrency=4, resume=True).reward == 1
+        assert_whole(30)
 
     def test_an_authors_bug_comes_back_as_itself(self):
         text = source("tool look() { return [][0] }\nsolution { look() }")

@@ -14,6 +14,7 @@ from scenario_compiler.effects import Fail
 from scenario_compiler.effects.calls import Reply
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.outcomes import Default, End, Simulation
+from scenario_compiler.evaluator.procedures import run_body
 from scenario_compiler.evaluator.statements import Returned
 
 
@@ -25,7 +26,7 @@ class Body(Answerer):
 
     def answer(self, turn: Turn) -> Asking[Reply | None]:
         tool, episode = turn.tool, turn.episode
-        assert tool.node and tool.body
+        assert tool.code and tool.body
         runs = episode.notes.get(("runs", tool.name), 0) + 1
         episode.note(("runs", tool.name), runs)
         frame, mark, clock = turn.frame, episode.state.journal.mark(), turn.frame.context["clock"]
@@ -36,9 +37,9 @@ class Body(Answerer):
             frame.context["args"],
             turn.call.args if turn.call.dropped else frame.context["args"],
         )
-        ending = tool.body(frame)
+        ending = run_body(tool.body, frame, Fail)
         frame.context["args"] = asked
-        value, place = ending if isinstance(ending, Returned) else (None, tool.node.span)
+        value, place = ending if isinstance(ending, Returned) else (None, tool.code.span)
 
         if isinstance(value, Fail):
             episode.state.undo(mark)

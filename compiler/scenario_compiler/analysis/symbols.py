@@ -13,13 +13,15 @@ SymbolKind = Literal["param", "let", "fn", "state", "world", "kind", "module", "
 class Uses:
     """What a piece of code depends on, with the first place that says so. Once ordered, it takes in what it calls."""
 
-    __slots__ = ("builtins", "context", "draws", "symbols")
+    __slots__ = ("builtins", "changes", "context", "draws", "edits", "symbols")
 
     def __init__(self) -> None:
         self.symbols: dict[Symbol, Span] = {}
         self.context: dict[str, Span] = {}
         self.builtins: set[str] = set()
         self.draws = False
+        self.changes: dict[str, Span] = {}  # The state that it assigns to by name, and `clock`.
+        self.edits = False  # It may change a list or a record in place, and that may be a part of the state.
 
     @property
     def varies_within_episode(self) -> bool:

@@ -24,6 +24,28 @@ class ToolSpec:
         self.replaces: ToolSpec | None = None
         self.paginated = False
         self.for_user = False  # Only the simulated user can call it.
+        self.read_only = isinstance(source, ImportedTool) and source.read_only
+        self.implementation: nodes.Implement | None = None
+
+    def implemented(self, node: nodes.Implement) -> ToolSpec:
+        """The same tool with a body. This one stays behind it, to answer `default()`."""
+        spec = ToolSpec(self.name, self.span, self.source)
+        spec.replaces, spec.read_only, spec.implementation = self, self.read_only, node
+        return spec
+
+    @property
+    def code(self) -> nodes.Tool | nodes.Implement | None:
+        """The declaration that holds its statements, if it has any."""
+        return self.implementation or (
+            self.source if isinstance(self.source, nodes.Tool) and self.source.body else None
+        )
+
+    @cached_property
+    def local_names(self) -> dict[str, nodes.Name]:
+        """The name under which its body knows each argument. Those of an `implement` are written nowhere."""
+        if self.implementation:
+            return {name: nodes.Name(self.implementation.name.span, name) for name in self.own_names}
+        return {name: parameter.name for name, parameter in self.declared.items()}
 
     @cached_property
     def declared(self) -> dict[str, nodes.Parameter]:
@@ -48,7 +70,7 @@ class ToolSpec:
 
     @property
     def extends_builtin(self) -> bool:
-        return self.builtin or (self.replaces is not None and self.replaces.builtin)
+        return self.builtin or (self.replaces is not None and self.replaces.extends_builtin)
 
     @property
     def talks(self) -> bool:

@@ -152,6 +152,15 @@ class DeclarationChecker:
             self.schemas.build(node.returns, self.module)
         body.visit_all(node.body)
 
+    def check_Implement(self, node: nodes.Implement) -> None:
+        tool = self.analysis.tools.get(node.name.id)
+        if tool is None or tool.implementation is not node:
+            return  # It has been reported, and without a tool each argument would be an unknown name.
+        body = self._unit(node, sites.BODY)
+        for name in tool.local_names.values():
+            body.bind(name, node)
+        body.visit_all(node.body)
+
     def check_Hidden(self, node: nodes.Hidden) -> None:
         self._dos(node, None)
         for entry in node.entries:

@@ -295,6 +295,14 @@ class Inference:
                 self._argument(meaning, named, entry.value)
         return self.variables.symbol(meaning)
 
+    def of_Procedure(self, node: nodes.Procedure) -> Type:
+        returned = [self.of(found.value) if found.value else t.NULL for found in node.find(nodes.Return)]
+        # A `fail` ends the tool's call, so the caller goes on only with what else is returned.
+        values = [found for found in returned if found.kinds != {"failure"}]
+        if all(found.kinds == {"null"} for found in values):
+            values = returned
+        return t.join(values if _always_returns(node.body) else [*values, t.NULL])
+
     @cached_property
     def _parameters(self) -> dict[nodes.Fn, dict[str, nodes.Parameter]]:
         functions = [node for node in self.analysis.units if isinstance(node, nodes.Fn)]
@@ -308,6 +316,13 @@ class Inference:
             if (found := self.of(argument)).cannot_be(wanted):
                 message = f"`{function.name.id}` needs `{parameter.type.span.text}` for `{parameter.name.id}`"
                 self.report.error(argument.span, f"{message}, not {found.noun}")
+
+
+def _always_returns(body: list[nodes.Statement]) -> bool:
+    last = body[-1] if body else None
+    if isinstance(last, nodes.If):
+        return all(map(_always_returns, [last.otherwise, *(branch.body for branch in last.branches)]))
+    return isinstance(last, nodes.Return)
 
 
 def _is_described(record: Type) -> bool:

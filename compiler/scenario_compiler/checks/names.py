@@ -217,6 +217,8 @@ class Resolver:
             if not (isinstance(callee, nodes.Field) and self._is_unknown(callee.owner)):
                 calls.refuse_callee(node, self.report)
             return
+        if isinstance(meaning, Symbol) and meaning.kind == "fn":
+            self.analysis.fn_calls[node] = self.site
         if meaning is not None:
             calls.check_function_call(node, meaning, self.root, self.site, self.report)
 
@@ -296,7 +298,8 @@ class Resolver:
 
     def visit_Return(self, node: nodes.Return) -> None:
         if node.value:
-            self._only_in(node, "return", "body")
+            if self.site is not FN:
+                self._only_in(node, "return", "body")
             self.visit(node.value)
 
     def visit_Expect(self, node: nodes.Expect | nodes.Require) -> None:
@@ -307,18 +310,33 @@ class Resolver:
 
     def _only_in(self, node: nodes.Statement, keyword: str, role: str) -> None:
         if self.site.role != role:
-            place = "a `solution` or `test`" if role == "script" else "a tool's body"
+            place = "a `solution` or `test`" if role == "script" else "a tool's body or a `fn`"
             self.report.error(node.span, f"this `{keyword}` belongs in {place}")
 
     def visit_Perform(self, node: nodes.Perform) -> None:
         if self.site.role == "script" and isinstance(node.value, nodes.Call) and calls.tool_name(node.value.callee):
             self.visit_tool_call(node.value)
+        elif isinstance(node.value, nodes.Call) and self._may_have_statements(node.value.callee):
+            self.visit(node.value)
         else:
             calls.refuse_statement(node.value, self.analysis)
+
+    def _may_have_statements(self, callee: nodes.Expr) -> bool:
+        """Whether it names a `fn` that is worth calling for what it does, or is most likely a misspelling of one."""
+        module: Module | None = self.module
+        if isinstance(callee, nodes.Field) and isinstance(callee.owner, nodes.Name):
+            owner = self.module.symbols.get(callee.owner.id)
+            module, callee = owner.module if owner else None, callee.name
+        if module is None or not isinstance(callee, nodes.Name):
+            return False
+        if found := module.symbols.get(callee.id):
+            return isinstance(found.node, nodes.Fn) and isinstance(found.node.body, nodes.Procedure)
+        return not (callee.id in BUILTINS or callee.id in self.analysis.tools or callee.id in _FOREIGN)
 
     def visit_Assign(self, node: nodes.Assign) -> None:
         self.visit(node.value)
         self._visit_target(node.target)
+        self.uses.edits |= node.op == "+=" and not isinstance(node.value, nodes.Literal)
         self.analysis.assignments.append((node, self.root))
 
     def visit_Delete(self, node: nodes.Delete) -> None:
@@ -336,6 +354,7 @@ class Resolver:
         else:
             self.visit(target)
             self._check_writable(root, is_whole=root is target)
+            self.uses.edits |= root is not target
 
     def _check_writable(self, root: nodes.Name, is_whole: bool) -> None:
         meaning = self.analysis.meanings.get(root, "task" if root.id == "task" else None)
@@ -344,9 +363,11 @@ class Resolver:
         is_state = meaning.kind == "state" if isinstance(meaning, Symbol) else meaning == "clock" and is_whole
         if is_state and self.site.role == "script":
             self.report.error(root.span, f"a script cannot change `{root.id}`", "an agent acts only by calling tools")
-        elif isinstance(meaning, str) and not is_state:
+        elif is_state:
+            self.uses.changes.setdefault(root.id, root.span)
+        elif isinstance(meaning, str):
             self.report.error(root.span, f"cannot change `{root.id}`: the runtime sets it")
-        elif isinstance(meaning, Symbol) and not is_state:
+        else:
             message = f"cannot change `{root.id}`: it is {_CONSTANT_NOUNS.get(meaning.kind, 'a constant')}"
             self.report.error(
                 root.span, message, "declare mutable state in `hidden`", (Label(meaning.name.span, "declared here"),)

@@ -67,6 +67,9 @@ def _merge(uses: Uses, more: Uses, through: Span | None) -> None:
             uses.symbols.setdefault(symbol, through or span)
     for name, span in more.context.items():
         uses.context.setdefault(name, through or span)
+    for name, span in more.changes.items():
+        uses.changes.setdefault(name, through or span)
+    uses.edits |= more.edits
     uses.builtins |= more.builtins
     uses.draws |= more.draws
 
@@ -112,6 +115,10 @@ def _check_sight(root: nodes.Node, unit: Unit, analysis: Analysis) -> None:
     site, report = unit.site, analysis.report
     if site is FN:
         return
+    if unit.uses.changes and site.role not in ("body", "do"):
+        name, span = next(iter(unit.uses.changes.items()))
+        hint = "only a tool's body or a `do` block may call a function that changes the state"
+        report.error(span, f"`{span.text}` changes `{name}`, which {site.noun} may only read", hint)
     for name, span in unit.uses.context.items():
         if name not in site.context and span.text not in (name, "element"):
             report.error(

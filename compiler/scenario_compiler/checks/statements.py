@@ -51,11 +51,13 @@ class _Walker:
         elif isinstance(root, nodes.Fn):
             if owner := self.analysis.units[root].owner:
                 inference.variables.symbol(owner)
+            if isinstance(root.body, nodes.Procedure):
+                self.block(root.body.body)
         elif isinstance(root, nodes.Page):
             inference.clauses(root.clauses)
             for entry in root.entries:
                 inference.of(entry.value)
-        elif isinstance(root, (nodes.Tool, nodes.Do, nodes.Script)):
+        elif isinstance(root, (nodes.Tool, nodes.Implement, nodes.Do, nodes.Script)):
             self.block(root.body)
 
     def block(self, body: list[nodes.Statement]) -> None:
@@ -99,7 +101,7 @@ class _Walker:
     check_Require = check_Expect
 
     def check_Return(self, node: nodes.Return) -> None:
-        if node.value is None or not isinstance(self.root, nodes.Tool):
+        if node.value is None or not isinstance(self.root, (nodes.Tool, nodes.Implement)):
             return
         hint = "a body returns a value, `fail`, `simulate`, `default` or `end`; other effects belong in a `perturb`"
         self.inference.need(node.value, _RETURNED, "a tool cannot return {}", hint)
@@ -113,6 +115,9 @@ class _Walker:
     def check_Perform(self, node: nodes.Perform) -> None:
         if isinstance(node.value, nodes.Call) and isinstance(self.root, nodes.Script):
             self._tool_call(node.value)
+        elif node.value in self.analysis.fn_calls:
+            wanted = t.DATA if isinstance(self.root, nodes.Do) else t.DATA | {"failure"}
+            self.inference.need(node.value, wanted, "this gives {}, which is never used", "`return` it from a tool")
 
     def _tool_call(self, call: nodes.Call) -> None:
         for argument in (*call.arguments, *[entry.value for entry in call.keywords]):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.tool_specs import ToolSpec
-from scenario_compiler.checks.calls import tool_name
+from scenario_compiler.checks.calls import check_tool_name, tool_name
 from scenario_compiler.checks.declarations import tools_named
+from scenario_compiler.checks.linker import parse_domain
 from scenario_compiler.core.diagnostics import Label
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.data.files import Files
@@ -17,6 +18,8 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     tools = analysis.tools
     for node in analysis.main.builtin_tools:
         tools[node.name.id] = ToolSpec(node.name.id, node.span, node, builtin=True)
+    shipped = parse_domain(analysis.domain)
+    _mark_read_only(shipped.declarations if shipped else [], analysis)
     for file, path in analysis.tool_paths.items():
         try:
             for imported in read_tools(files.data("load", path, file.span), path):
@@ -32,6 +35,26 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
         spec = ToolSpec(node.name.id, node.span, node)
         spec.replaces = tools.get(spec.name)
         tools[spec.name] = spec
+    for implement in analysis.each(nodes.Implement):
+        _implement(implement, analysis)
+    _mark_read_only(analysis.main.declarations, analysis)
+
+
+def _implement(node: nodes.Implement, analysis: Analysis) -> None:
+    if not check_tool_name(node.name, analysis):
+        return
+    tool = analysis.tools[node.name.id]
+    if tool.code:
+        label = Label(tool.code.name.span, "its body is here")
+        analysis.report.error(node.name.span, f"the tool `{tool.name}` already has a body", None, (label,))
+    else:
+        analysis.tools[tool.name] = tool.implemented(node)
+
+
+def _mark_read_only(declarations: list[nodes.Declaration], analysis: Analysis) -> None:
+    for name in (name for node in declarations if isinstance(node, nodes.ReadOnly) for name in node.names):
+        if check_tool_name(name, analysis):
+            analysis.tools[name.id].read_only = True
 
 
 def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _DEEPEST = 30  # A name's type is worked out when it is first needed, unless the stack is already this deep.
 _ANY_TEXT = Type(t.kinds("text date entity"))  # A `fn` has no way to say "date" or "entity".
+_BODIES = (nodes.Tool, nodes.Implement)
 _SIMPLE = {
     **dict.fromkeys(["observation", "reply", "screen", "target"], t.TEXT),
     "turn": t.INT,
@@ -123,6 +124,8 @@ class Variables:
     def _bound(self, name: str, source: nodes.Node, unit: nodes.Node) -> Type:
         if isinstance(source, nodes.Parameter):
             return self._parameter(source, _ANY_TEXT if isinstance(unit, nodes.Fn) else t.TEXT)
+        if isinstance(source, nodes.Implement):
+            return (self.args(source).fields or {}).get(name, ANY)
         assert isinstance(source, (nodes.Let, nodes.For, nodes.Clause))
         of = self.inference.of
         return _unpacked(
@@ -169,7 +172,7 @@ class Variables:
         block = self._blocks.get(unit, unit) if name in ("self", "args") else None
         if name == "self":
             return _entity(block) if isinstance(block, nodes.Entity) else ANY
-        if isinstance(block, nodes.Tool) or (isinstance(block, nodes.Block) and self._is_aimed(block, unit)):
+        if isinstance(block, _BODIES) or (isinstance(block, nodes.Block) and self._is_aimed(block, unit)):
             return self.args(block)
         found = self.args(None) if name == "args" else self._once(name, self._episode)
         # A module may speak of tools and state that only some of the scenarios that use it have.
@@ -208,11 +211,11 @@ class Variables:
     def _names(self, names: Iterable[str]) -> Type:
         return t.one_of(names) if self._is_whole else t.TEXT
 
-    def args(self, place: nodes.Block | nodes.Tool | None) -> Type:
+    def args(self, place: nodes.Block | nodes.Tool | nodes.Implement | None) -> Type:
         """Of the calls that a trigger or a body meets, or of all calls."""
         return self._once(place, self._args)
 
-    def _args(self, place: nodes.Block | nodes.Tool | None) -> Type:
+    def _args(self, place: nodes.Block | nodes.Tool | nodes.Implement | None) -> Type:
         tools = self.analysis.tools
         if isinstance(place, nodes.Block) and place.get("on") is None:
             return self.args(None)
@@ -220,10 +223,10 @@ class Variables:
             tools
             if place is None
             else [place.name.id]
-            if isinstance(place, nodes.Tool)
+            if isinstance(place, _BODIES)
             else tools_of(place, self.analysis)
         )
-        is_sure = self._is_whole or (isinstance(place, nodes.Tool) and not self._doubtful)
+        is_sure = self._is_whole or (isinstance(place, _BODIES) and not self._doubtful)
         if not is_sure or place in self.analysis.misaimed or not all(name in tools for name in names):
             return t.RECORD
         return t.join([self._once(tools[name], self._arguments_of) for name in names])

@@ -6,6 +6,8 @@ reach, by a way that is not followed here, is given up as unknown.
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.checks.literals import text_of
@@ -35,6 +37,25 @@ class Writes:
         for assign, unit in analysis.assignments:
             self._add(assign, unit)
 
+    @cached_property
+    def _callers(self) -> dict[nodes.Node, list[nodes.Node]]:
+        """The units that call each function."""
+        callers: dict[nodes.Node, list[nodes.Node]] = {}
+        for root, unit in self.analysis.units.items():
+            for symbol in unit.uses.symbols:
+                if symbol.kind == "fn":
+                    callers.setdefault(symbol.node, []).append(root)
+        return callers
+
+    def _blur(self, unit: nodes.Node) -> None:
+        """All that a unit can reach. A function can reach what is passed to it, so its callers are blurred too."""
+        pending = [unit]
+        while pending:
+            if (unit := pending.pop()) not in self.blurred:
+                self.blurred.add(unit)
+                self.blurred.update(symbol for symbol in self.analysis.uses(unit).symbols if symbol.kind == "state")
+                pending += self._callers.get(unit, ()) if isinstance(unit, nodes.Fn) else ()
+
     def _add(self, assign: nodes.Assign, unit: nodes.Node) -> None:
         target, root = assign.target, root_of(assign.target)
         variable = self.analysis.meanings.get(root)
@@ -53,9 +74,8 @@ class Writes:
             return  # No list grows in place.
         if isinstance(variable, Symbol):
             self.blurred.update([] if is_direct else [variable])
-        elif (variable in self._shared or not is_direct) and unit not in self.blurred:
-            self.blurred.add(unit)
-            self.blurred.update(symbol for symbol in self.analysis.uses(unit).symbols if symbol.kind == "state")
+        elif variable in self._shared or not is_direct:
+            self._blur(unit)
 
 
 def _is_fresh(source: nodes.Node) -> bool:

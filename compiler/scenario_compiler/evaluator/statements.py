@@ -143,8 +143,8 @@ class Compiler(ExpressionCompiler):
             container, key = place(frame)
             old = operators.index(container, key)
             new = updated(frame, old)
-            if new is not old:
-                frame.store.put(container, key, frame.weigh(new))
+            if new is not old:  # A function in the value may have shortened the list.
+                frame.store.put(*_locate(container, key), frame.weigh(new))
 
         return at(node.span, update if operation else assign)
 

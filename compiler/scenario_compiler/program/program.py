@@ -15,7 +15,7 @@ from scenario_compiler.core.values import Value
 from scenario_compiler.data.files import Files, source_from_text
 from scenario_compiler.data.host import Functions
 from scenario_compiler.evaluator.frame import Code
-from scenario_compiler.evaluator.statements import Compiler
+from scenario_compiler.evaluator.procedures import ProcedureCompiler
 from scenario_compiler.evaluator.world import World
 from scenario_compiler.program.binding import Binding, given_as_json
 from scenario_compiler.program.triggers import Trigger
@@ -50,7 +50,7 @@ class Program:
         self.files = files
         self.functions = functions
         self.domain = analysis.domain
-        self.compiler = Compiler(analysis)
+        self.compiler = ProcedureCompiler(analysis)
         self.header = analysis.one(nodes.Header)
         self.name = self.header.name.id if self.header else ""
         self.worlds: Recent[World] = Recent(16)

@@ -30,10 +30,13 @@ class Tool:
         self.extends_builtin = spec.extends_builtin
         self.talks = spec.talks
         self.paginated = spec.paginated
+        self.read_only = spec.read_only
         self.key = key_of("tool", spec.name)
         self.replaces: Tool | None = Tool(spec.replaces, compiler, evaluate) if spec.replaces else None
         self.description: str = source.description or (self.replaces.description if self.replaces else "")
         self.node = source if isinstance(source, nodes.Tool) else None
+        self.code = spec.code  # The declaration that holds its statements.
+        self._spec = spec
         self._compiler = compiler
         if isinstance(source, nodes.Tool):
             schemas = compiler.analysis.schemas
@@ -56,11 +59,11 @@ class Tool:
 
     @cached_property
     def body(self) -> Code | None:
-        return self._compiler.block(self.node.body) if self.node and self.node.body else None
+        return self._compiler.block(self.code.body) if self.code else None
 
     @cached_property
     def locals(self) -> dict[str, Local]:
-        return {p.name.id: self._compiler.local(p.name) for p in self.node.parameters} if self.node else {}
+        return {key: self._compiler.local(name) for key, name in self._spec.local_names.items()}
 
     def definition(self) -> dict[str, Value]:
         """In OpenAI's format. It is the caller's own copy."""

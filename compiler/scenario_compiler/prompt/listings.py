@@ -85,6 +85,8 @@ class Listings:
     def _gives(self, body: nodes.Expr | None) -> str:
         if body is None:
             return "is a program outside this scenario"
+        if isinstance(body, nodes.Procedure):
+            return f"runs this. In a tool, its `return fail(…)` fails the whole call:\n{fenced(self.block(body.body))}"
         text = self._quote(body.span, [body])
         return f"gives:\n{fenced(text)}" if "\n" in text else f"gives {code(text)}"
 

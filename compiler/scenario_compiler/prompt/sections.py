@@ -254,9 +254,7 @@ class WholePrompt(Prompt):
 
     def _state_parts(self) -> dict[str, Any]:
         instance, user = self.instance, self.program.user
-        bodies = [
-            (tool.name, self.listings.block(tool.node.body)) for tool in self._tools() if tool.node and tool.node.body
-        ]
+        bodies = [(tool.name, self.listings.block(tool.code.body)) for tool in self._tools() if tool.code]
         parts = {"persona": instance.field(user, "persona"), "knows": instance.field(user, "knows"), "bodies": bodies}
         return {**super()._state_parts(), **parts, **self._users_ways(), "start": instance.start}
 

@@ -17,6 +17,7 @@ class ImportedTool(NamedTuple):
     description: str
     parameters: JsonSchema
     returns: JsonSchema | None
+    read_only: bool = False
 
 
 def read_tools(content: Value, file: str) -> list[ImportedTool]:
@@ -43,7 +44,9 @@ def _read_tool(entry: Value, place: str) -> ImportedTool:
     returns = entry.get("outputSchema") or None
     for schema in filter(None, (parameters, returns)):
         _check_schema(schema, place)
-    return ImportedTool(entry["name"], str(entry.get("description") or ""), parameters, returns)
+    annotations = entry.get("annotations")
+    read_only = isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
+    return ImportedTool(entry["name"], str(entry.get("description") or ""), parameters, returns, read_only)
 
 
 def _check_schema(schema: Any, place: str) -> None:

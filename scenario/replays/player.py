@@ -112,6 +112,7 @@ def replay_listening(
         trace.judge is not None,
         judged=trace.judged,
         recorded=trace.stores,
+        tracker_replies={turn.number: sum(e.purpose == "track" for e in turn.exchanges) for turn in trace.turns},
         **options,
     )
     env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)

@@ -46,6 +46,8 @@ class Settings:
     """False leaves judged rewards out of the total."""
     recorded: Mapping[str, Value] | None = None
     """In a replay, what the episode's stores recorded."""
+    tracker_replies: Mapping[int, int] = field(default_factory=dict)
+    """In a replay, how many replies the tracker gave in each turn."""
 
 
 @dataclass(slots=True)
@@ -57,6 +59,8 @@ class Exchange:
     shared: bool = False
     thinking: str = ""
     rejected: str | None = None
+    notes: tuple[str, ...] = ()
+    """What a judge's request left out. A turn has its own notes."""
 
 
 class Verdict(NamedTuple):

@@ -5,26 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import Literal
 
-from scenario.models.messages import Request
-from scenario.runtime.dialogue import affinity
 from scenario.runtime.episode import Ending, Episode, Exchange
-from scenario.runtime.replies import Reading, json_in
-from scenario.runtime.simulation import needs_model
-from scenario.runtime.tries import Asking, ask
+from scenario.runtime.judge import judge
+from scenario.runtime.tries import Asking
 from scenario_compiler.builtins.graders import Judge
 from scenario_compiler.core.dice import key_of
-from scenario_compiler.core.errors import EvaluationError, Unfit
-from scenario_compiler.core.quoting import inert_json, json_block, prose
-from scenario_compiler.core.values import Value, plain, preview
-from scenario_compiler.prompt.templates import render
+from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.values import Value, preview
 from scenario_compiler.syntax import nodes
-
-_VERDICT = {
-    "type": "object",
-    "properties": {"reason": {"type": "string"}, "score": {"type": "number", "minimum": 0, "maximum": 1}},
-    "required": ["reason", "score"],
-    "additionalProperties": False,
-}
 
 
 def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"], reply: str) -> Asking[None]:
@@ -44,7 +32,7 @@ def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"
             if not episode.settings.judged:
                 unjudged.append(reward)
                 continue
-            value = yield from _judge(episode, reward.name.id, value.rubric, reply, exchanges)
+            value = yield from judge(episode, reward.name.id, value.rubric, reply, exchanges)
             value = value >= 0.5 if is_gate else value
         score = scores[reward.name.id] = _gate(reward, value) if is_gate else _score(reward, value)
         if is_gate:
@@ -94,34 +82,3 @@ def _weight(episode: Episode, reward: nodes.Reward) -> float:
     if not isinstance(weight, (int, float)) or not 0 <= weight < 1e300:
         raise _refuse(reward, "weight", "a number from 0", weight)
     return weight
-
-
-def _judge(episode: Episode, name: str, rubric: str, reply: str, exchanges: list[Exchange]) -> Asking[float]:
-    if not episode.settings.has_judge:
-        raise needs_model(f"The judged reward `{name}`")
-    instance = episode.instance
-    calls = [
-        inert_json({"tool": turn.tool, "arguments": turn.args, "failed": turn.failed, "observation": turn.observation})
-        for turn in episode.turns
-    ]
-    parts = [
-        f"# The Task\n\n{json_block(instance.task_text('prompt'))}",
-        *([f"# The Agent's Policy\n\n{json_block(instance.task_text('system'))}"] if instance.task("system") else []),
-        f"# The State at the Start\n\n{json_block(plain(instance.initial), indent=None)}",
-        "# The Calls\n\n```json\n" + "\n".join(calls) + "\n```",
-        f"# The State at the End\n\n{json_block(plain(episode.state.values), indent=None)}",
-        f"# The Agent's Final Message (unverified claims)\n\n{json_block(reply)}",
-        f"# The Rubric\n\n{prose(rubric)}",
-        'Reply with the JSON object: {"reason": …, "score": …}',
-    ]
-    messages = [{"role": "system", "content": render("prompt/judge")}, {"role": "user", "content": "\n\n".join(parts)}]
-    request = Request(messages, "judge", _VERDICT, affinity=affinity(episode))
-    return (yield from ask(request, _judgement, exchanges, f"as the judge of `{name}`"))
-
-
-def _judgement(reading: Reading) -> float:
-    verdict = json_in(reading)
-    score = verdict.get("score") if isinstance(verdict, dict) else verdict
-    if isinstance(score, bool) or not isinstance(score, (int, float)) or not 0 <= score <= 1:
-        raise Unfit("its `score` was not a number from 0 to 1")
-    return float(score)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from scenario.runtime.actions import Request
+from scenario.runtime.briefing import Told
 from scenario.runtime.dialogue import Dialogue, now
 from scenario.runtime.episode import Episode, S, TurnRecord
 from scenario.runtime.perturbations import Perturbations
@@ -18,7 +19,6 @@ from scenario_compiler.effects import Effect, Shape, Takeover
 from scenario_compiler.effects.calls import Call, Reply
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.outcomes import Simulation
-from scenario_compiler.evaluator.state import Change
 from scenario_compiler.program.program import Check
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.program.triggers import Schedule
@@ -71,7 +71,7 @@ class Turn:
         return Dialogue(self.episode, self.record, self.perturbations.hide)
 
     @property
-    def told(self) -> Sequence[Change]:
+    def told(self) -> Told:
         return self.dialogue.told if "dialogue" in self.__dict__ else ()
 
     @property

@@ -137,6 +137,7 @@ def _exchange(exchange: live.Exchange) -> Exchange:
         thinking=exchange.thinking,
         cut_off=completion.cut_off,
         rejected=exchange.rejected,
+        notes=list(exchange.notes),
         shared=exchange.shared,
         usage=Usage() if exchange.shared else Usage(**asdict(completion.usage)),
     )

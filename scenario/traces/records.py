@@ -44,6 +44,8 @@ class Exchange(_Record):
     """The messages did not fit, so there was no reply."""
     rejected: str | None = None
     """Why the guard refused the reply."""
+    notes: list[str] = []
+    """For a judge: what its request left out, to fit the token budget."""
     shared: bool = False
     """Another episode paid for this reply, so its usage is 0."""
     usage: Usage = Usage()

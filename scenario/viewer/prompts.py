@@ -8,21 +8,19 @@ import json
 from scenario.api.inner import instance_of
 from scenario.api.scenarios import Scenario
 from scenario.replays.sources import scenario_of
+from scenario.runtime.briefing import system_prompt
 from scenario.runtime.dialogue import standing_hide
 from scenario.runtime.episode import Episode, Settings
 from scenario.traces.recorder import options_of
 from scenario.traces.records import Trace
 from scenario_compiler.core.caches import Recent
-from scenario_compiler.prompt.sections import Prompt, Section, WholePrompt
+from scenario_compiler.prompt.sections import Section
 
 
 def sections_of(episode: Episode) -> list[Section]:
     """What the model is told under the episode's control mode."""
-    settings = episode.settings
-    if settings.control == "prompted":
-        return WholePrompt(episode.instance, settings.base_prompt, settings.token_budget).sections()
     hide = standing_hide(episode)
-    return Prompt(episode.instance, settings.base_prompt, hide.secrets if hide else None).sections()
+    return system_prompt(episode, hide.secrets if hide else None).sections()
 
 
 class _Sections(list[Section]):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from jsonschema import Draft202012Validator
 
 import scenario
 from tests.support.scripted import Scripted, call, started, tagged
@@ -25,6 +26,14 @@ task { prompt: "THE TASK" }
 reward r { score: due.year == 2041 and rows[0].id > 0 and get(rows[0], "note") != "y" and [0, 1, 2][free % 3] >= 0 }
 """
 OK = tagged({"ok": True})
+
+
+def op(name, path, *value):
+    return {"op": name, "path": path, **({"value": value[0]} if value else {})}
+
+
+def patch(*operations):
+    return {"json-patch": list(operations)}
 
 
 def tracked(*changes):
@@ -82,7 +91,8 @@ def test_the_second_call_is_short_under_a_schema_and_never_sees_the_task():
     _, model = tracked({})
     request = model.requests[1]
     assert (request.purpose, request.thinking, len(request.messages)) == ("track", False, 2)
-    assert request.schema["properties"]["free"] == {"type": "number"}
+    fits = Draft202012Validator(request.schema).is_valid
+    assert fits({}) and fits(patch(op("replace", "/free", 1), op("remove", "/tags/0"))) and not fits({"free": 1})
     assert "THE TASK" not in model.sent() and "fixed" not in model.sent()
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from scenario_compiler.core.values import Entity, FrozenList, FrozenRecord, Value, to_json
+from scenario_compiler.core.values import Entity, FrozenList, FrozenRecord, Shared, Value, to_json
 from scenario_compiler.program.binding import Binding
 from scenario_compiler.prompt.clipping import clipped, estimate_tokens
 
@@ -23,7 +23,14 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[-.@][^\W{_UNSPACED}]+)*")
 
 
+def unwrapped(value: Value) -> Value:
+    """A view of shared state as a real list or record: the constant itself, if the episode has not changed it."""
+    return value.current() if isinstance(value, Shared) else value
+
+
 def members(collection: Value) -> Iterable[tuple[Any, Value]]:
+    """They may be views."""
+    collection = unwrapped(collection)
     return collection.items() if isinstance(collection, dict) else enumerate(collection)
 
 
@@ -38,6 +45,7 @@ def _scalars(value: Value) -> Iterator[str]:
         yield str(value)
 
 
+@lru_cache(maxsize=1 << 14)
 def _spellings(name: str) -> list[str]:
     """How a text may name this. A path is also named by its last part."""
     words = _WORD.findall(name.casefold()) if len(name) <= _LONGEST_NAME else []
@@ -108,6 +116,7 @@ class Catalog:
                 self._register(item, depth - 1)
 
     def _entry(self, value: Value) -> _Entry:
+        value = unwrapped(value)
         if not isinstance(value, (FrozenList, FrozenRecord)):
             return _Entry(value)
         return self._shared.get(id(value)) or self._own.get(id(value)) or self._own.setdefault(id(value), _Entry(value))
@@ -115,6 +124,7 @@ class Catalog:
     def tokens(self, value: Value) -> int:
         if not isinstance(value, (list, dict)):
             return estimate_tokens(to_json(value))
+        value = unwrapped(value)
         if isinstance(value, (FrozenList, FrozenRecord)) and (id(value) in self._shared or len(value) > FEW):
             return self._entry(value).tokens
         # A small record may be one episode's frame around shared megabytes, as the state itself is.

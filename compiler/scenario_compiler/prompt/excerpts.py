@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from itertools import islice
@@ -11,7 +12,7 @@ from scenario_compiler.core.quoting import code, inert_json
 from scenario_compiler.core.values import Entity, Value, plain
 from scenario_compiler.evaluator.state import Path
 from scenario_compiler.program.instance import Instance
-from scenario_compiler.prompt.catalog import FEW, Catalog, members, names_in
+from scenario_compiler.prompt.catalog import FEW, Catalog, members, names_in, unwrapped
 from scenario_compiler.prompt.clipping import clipped, estimate_tokens
 from scenario_compiler.prompt.facts import path_text, stated
 from scenario_compiler.schema.validation import json_type
@@ -33,6 +34,7 @@ class Row(NamedTuple):
     tokens: int
     """The most that its line may take."""
     is_shape: bool = False
+    is_clipped: bool = False
 
     def line(self, secrets: Secrets | None = None) -> str:
         """Empty if it would give a secret away. Secrets go before the clip, which could leave half of one."""
@@ -49,8 +51,9 @@ class Row(NamedTuple):
 
 
 def _row(path: Path, value: Value, most: int, is_shape: bool = False) -> Row:
-    row = Row(path, plain(value), most, is_shape)
-    return row._replace(tokens=min(most, estimate_tokens(row.line())))
+    row = Row(path, plain(value), sys.maxsize, is_shape)
+    size = estimate_tokens(row.line())
+    return row._replace(tokens=min(most, size), is_clipped=size > most)
 
 
 def cost(rows: Sequence[Row]) -> int:
@@ -116,19 +119,23 @@ class Excerpts:
 
     def _collections(self, values: Mapping[str, Value]) -> Iterator[tuple[Path, Value, Path]]:
         """Outermost first, each with the path at which it was first met: a constant may hold a variable's start."""
-        pending: list[tuple[Path, Value]] = [((n,), v) for n, v in values.items() if isinstance(v, (list, dict))]
+        pending: list[tuple[Path, Value]] = [
+            ((n,), unwrapped(v)) for n, v in values.items() if isinstance(v, (list, dict))
+        ]
         met: dict[int, Path] = {}
         for path, collection in pending:
             first = met.setdefault(id(collection), path)
             yield path, collection, first
             if first == path:
-                pending += [((*path, key), collection[key]) for key in self.catalog.inner(collection)]
+                pending += [((*path, key), unwrapped(collection[key])) for key in self.catalog.inner(collection)]
 
-    def shapes(self, values: Mapping[str, Value]) -> list[Row]:
+    def shapes(self, values: Mapping[str, Value], is_anew: bool = False) -> list[Row]:
+        """`is_anew` says that they replace what the model knew of these variables."""
+        lead = "has changed, and now " if is_anew else ""
         return [
             _row(
                 path,
-                _shape(value) if first == path else f"starts as {code(path_text(first))} does.",
+                lead + _shape(value) if first == path else f"starts as {code(path_text(first))} does.",
                 _LONGEST_SHAPE,
                 True,
             )

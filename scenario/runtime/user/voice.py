@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 from scenario.errors import ContextOverflow
 from scenario.models.messages import Message, Request
 from scenario.runtime import actions
-from scenario.runtime.budget import fitted
+from scenario.runtime.budget import fitted, shrinking
 from scenario.runtime.dialogue import Dialogue, affinity
 from scenario.runtime.episode import UserCall
 from scenario.runtime.guards import check_own_voice
@@ -63,19 +64,23 @@ class Voice:
         last["content"] = "\n\n".join([last["content"], *self._notes(now)])
         system = {"role": "system", "content": self._system()}
         grammar = options._replace(may_end=self.ends and is_answer).grammar
-        while True:
+
+        def write(room: int = sys.maxsize) -> list[Message]:
             past = [message for earlier in conversation.rounds for message in self._whole(earlier)]
-            messages = fitted(self.episode, [system, *past, *current, last], dialogue.record.notes)
+            return fitted(self.episode, [system, *past, *current, last], dialogue.record.notes, room)
+
+        def send(messages: list[Message]) -> Asking[str | actions.Request | Leaving]:
             request = Request(messages, "user", affinity=affinity(self.episode))
+            return ask(request, guard, dialogue.record.exchanges, "as the user", grammar, dialogue.sent)
+
+        while conversation.rounds:
             try:
-                asking = ask(request, guard, dialogue.record.exchanges, "as the user", grammar, dialogue.sent)
-                return (yield from asking)
+                return (yield from send(write()))
             except ContextOverflow:
-                if not past:
-                    raise
                 gone = conversation.forget((len(conversation.rounds) + 1) // 2)
                 note = f"The talk outgrew the model's window, so its first {gone} turns were dropped."
                 dialogue.record.notes.append(note)
+        return (yield from shrinking(self.episode, sys.maxsize, write, send))
 
     def _system(self) -> str:
         instance, safe = self.instance, self.dialogue.safe

@@ -37,6 +37,12 @@ def _key(node: nodes.Declaration) -> Key | None:
     )
 
 
+def _bodiless(tool: nodes.Tool) -> nodes.Tool:
+    body = nodes.Body()
+    body.span = tool.body.span
+    return nodes.Tool(tool.span, tool.name, tool.parameters, tool.returns, tool.description, body)
+
+
 class Variant:
     """A replacement takes the place of what it replaces, since the order of triggers and of `each`es has a meaning.
 
@@ -49,6 +55,7 @@ class Variant:
         hidden = [node for node in declarations if isinstance(node, nodes.Hidden)]
         self._state = {entry.name.id: entry for node in hidden for entry in node.entries}
         self._tools = {node.name.id for node in declarations if isinstance(node, nodes.Tool)}
+        self._implemented = {node.name.id for node in declarations if isinstance(node, nodes.Implement)}
         self._placed: set[nodes.Node] = set()
 
     def changed(self, base: nodes.Declaration) -> nodes.Declaration | None:
@@ -62,7 +69,7 @@ class Variant:
         key = _key(base)
         own = self._own.pop(key, None) if key else None
         if own is None:
-            return base
+            return _bodiless(base) if isinstance(base, nodes.Tool) and base.name.id in self._implemented else base
         self._placed.add(own)
         if not (isinstance(own, _MERGED) and isinstance(base, _MERGED)):
             return own

@@ -97,7 +97,7 @@ def test_a_replacement_keeps_its_place_and_a_new_trigger_comes_last(load):
 
 def test_a_variants_tool_replaces_the_body_that_its_base_gave_an_imported_one(load):
     load(f"{BASE}implement look {{ return 1 }}", "shop/base.scn")
-    for declaration in ("tool look() { return 2 }",):
+    for declaration in ("tool look() { return 2 }", "implement look { return 2 }"):
         env = load(HEADER + INCLUDE + declaration).env()
         env.reset(0)
         assert env.step(call("look")).observation == "2"
@@ -131,3 +131,11 @@ def test_a_variants_trace_replays_without_its_files(load, tmp_path):
     trace = solve(load(HEADER + INCLUDE), 1).trace
     (tmp_path / "shop").rename(tmp_path / "gone")
     assert scenario.replay(trace).reward == 1
+
+
+def test_a_variant_gives_a_declared_tool_another_body_and_keeps_its_schema(load):
+    base = load(f'{BASE}tool find(id: str "Its id.") {{ "Finds one."; return 1 }}', "shop/base.scn")
+    scn = load(f"{HEADER}{INCLUDE}implement find {{ return id }}")
+    env = scn.env()
+    env.reset(0)
+    assert scn.tools == base.tools and env.step(call("find", id="A")).observation == "A"

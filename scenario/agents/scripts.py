@@ -11,7 +11,6 @@ from scenario.api.inner import binding_of, episode_of, program_of
 from scenario.api.scenarios import Scenario
 from scenario.records import Step
 from scenario.runtime.actions import as_scripted
-from scenario.runtime.calls import result_of
 from scenario.runtime.episode import Episode
 from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.diagnostics import Diagnostic, Span
@@ -19,6 +18,7 @@ from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
 from scenario_compiler.core.values import FrozenList, Value, freeze, preview, to_text
 from scenario_compiler.evaluator.expressions import placed
+from scenario_compiler.evaluator.history import result_of
 from scenario_compiler.evaluator.state import State
 from scenario_compiler.evaluator.statements import BREAK, CONTINUE, block_cost
 from scenario_compiler.program.script_calls import written_call

@@ -12,11 +12,13 @@ from scenario.runtime.perturbations import count_call, mark_fired
 from scenario.runtime.tracker import track
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import Turn, is_prompted
-from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.patterns import searchable
-from scenario_compiler.core.values import FrozenList, FrozenRecord, Value, freeze, preview
+from scenario_compiler.core.values import FrozenList, FrozenRecord, Value, preview
 from scenario_compiler.effects import Effect, Overlay
 from scenario_compiler.effects.calls import Reply
+from scenario_compiler.evaluator.history import result_of
+
+_NONE_FIRED = FrozenList()
 
 
 class Cursor(NamedTuple):
@@ -112,29 +114,24 @@ def _keep(turn: Turn, own: Reply | None, shown: Reply) -> None:
         episode.note(("cursor", call.tool, "latest"), Cursor(turn.request.given))
 
 
-def result_of(text: str) -> Value:
-    """An observation as JSON, or None."""
-    if text.lstrip()[:1] not in '{["-0123456789tf':
-        return None
-    try:
-        return freeze(parse_json(text))
-    except ValueError:
-        return None
-
-
 def _run_events(turn: Turn, reply: Reply) -> None:
     episode, context = turn.episode, turn.frame.context
     context["clock"] += turn.call.delay
-    outcome = {
-        "failed": reply.failed,
-        "fired": FrozenList(turn.record.fired),
-        "observation": reply.text,
-        "result": result_of(reply.text),
-    }
-    call = {"tool": context["tool"], "args": context["args"], "turn": context["turn"], "clock": turn.record.clock}
+    call = FrozenRecord(
+        tool=context["tool"],
+        args=context["args"],
+        turn=context["turn"],
+        clock=turn.record.clock,
+        failed=reply.failed,
+        fired=FrozenList(turn.record.fired) if turn.record.fired else _NONE_FIRED,
+        observation=reply.text,
+    )
     if not turn.is_users:  # Rewards read `history` as what the agent did.
-        episode.append(episode.history, FrozenRecord(call, **outcome))
-    context.update(outcome, screen=episode.shown)
+        episode.append(episode.history, call)
+    if not episode.instance.events:
+        return
+    call["result"] = result_of(reply.text)
+    context.update({name: call[name] for name in ("failed", "fired", "observation", "result")}, screen=episode.shown)
     for schedule in episode.instance.events:
         if count_call(episode, schedule, turn.frame):
             mark_fired(episode, schedule)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import pickle
+
 from scenario.records import Start, Step
 from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
 from scenario.runtime.assignment import answerers_of
@@ -17,8 +19,10 @@ from scenario_compiler.effects.calls import call_text
 
 
 def start_of(episode: Episode) -> Start:
-    instance = episode.instance
-    tools = [tool.definition() for tool in instance.binding.tools.values()]
+    instance, derived = episode.instance, episode.instance.binding.derived
+    if "definitions" not in derived:
+        derived["definitions"] = pickle.dumps([tool.definition() for tool in instance.binding.tools.values()])
+    tools = pickle.loads(derived["definitions"])  # The quickest way to the caller's own copy.
     return Start(instance.task_text("prompt"), instance.task_text("system"), tools, first_observation(episode))
 
 
@@ -58,6 +62,9 @@ def submit(episode: Episode, reply: str) -> Asking[Step]:
 
 
 def _step(episode: Episode, step: Step) -> Step:
+    episode.state.release()
+    episode.state.journal.commit()
+    episode.state.release()
     episode.attempt = None
     if ending := episode.ending:
         step.done, step.truncated = True, ending.how == "truncated"
@@ -81,6 +88,7 @@ def act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
 
     turn = call.turn
     yield from run_call(call, answerers_of(instance.binding)[turn.tool.name])
-    episode.append(episode.changes, *record.changes)
+    if record.changes:
+        episode.append(episode.changes, *record.changes)
     episode.clock = turn.frame.context["clock"]
     return turn.ends

@@ -15,6 +15,7 @@ from scenario_compiler.core.values import Value, describe
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.arguments import as_record, converter, takes_as_is
 from scenario_compiler.evaluator.frame import Code, Frame
+from scenario_compiler.evaluator.history import with_results
 from scenario_compiler.syntax import nodes
 
 Binder = Callable[[Frame, Value], None]
@@ -30,8 +31,18 @@ def placed(fault: Fault, span: Span) -> EvaluationError:
 def at(span: Span, work: Callable[..., Value], *codes: Code) -> Code:
     """Code that gives `work` the frame and the values of `codes`, and gives its faults their place."""
 
+    count = len(codes)
+    first, second = (*codes, work, work)[:2]
+
     def run(frame: Frame) -> Value:
         try:
+            # The common counts are spelled out, because a comprehension costs a call of its own.
+            if count == 0:
+                return work(frame)
+            if count == 1:
+                return work(frame, first(frame))
+            if count == 2:
+                return work(frame, first(frame), second(frame))
             return work(frame, *[code(frame) for code in codes])
         except Fault as fault:
             raise placed(fault, span) from fault.__cause__
@@ -106,6 +117,8 @@ class ExpressionCompiler:
             return (lambda frame: frame.state[key]) if meaning.kind == "state" else lambda frame: frame.values[key]
         if meaning == "task":
             return lambda frame: {k: frame.values.get(f"task.{k}", default) for k, default in TASK_DEFAULTS.items()}
+        if meaning == "history":
+            return lambda frame: with_results(frame.context["history"])
         if isinstance(meaning, str):
             return lambda frame: frame.context[meaning]
         local = self.local(node)
@@ -271,7 +284,14 @@ class ExpressionCompiler:
 
     def compile_Index(self, node: nodes.Index) -> Code:
         owner, key = self.expression(node.owner), self.expression(node.key)
-        return at(node.span, lambda frame: operators.index(owner(frame), key(frame)))
+
+        def run(frame: Frame) -> Value:
+            try:
+                return operators.index(owner(frame), key(frame))
+            except Fault as fault:
+                raise placed(fault, node.span) from None
+
+        return run
 
     def compile_Slice(self, node: nodes.Slice) -> Code:
         return at(node.span, operators.sliced, *map(self._optional, (node.owner, node.start, node.stop, node.step)))
@@ -313,17 +333,16 @@ class ExpressionCompiler:
         }
         if builtin.wants_place:
             arguments.insert(0, constant(span))
-        if keywords or len(arguments) != 2:
-            return at(span, lambda f: function(f, *[a(f) for a in arguments], **{k: v(f) for k, v in keywords.items()}))
-        first, second = arguments
+        if not keywords:
+            return at(span, function, *arguments)
 
-        def run(frame: Frame) -> Value:
-            try:
-                return function(frame, first(frame), second(frame))
-            except Fault as fault:
-                raise placed(fault, span) from None
+        def call(frame: Frame, *values: Value) -> Value:
+            named = {}
+            for name, code in keywords.items():
+                named[name] = code(frame)
+            return function(frame, *values, **named)
 
-        return run
+        return at(span, call, *arguments)
 
     def _call_fn(self, node: nodes.Call, fn: nodes.Fn) -> Code:
         names = [parameter.name.id for parameter in fn.parameters]

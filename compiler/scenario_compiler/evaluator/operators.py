@@ -12,12 +12,14 @@ from typing import Any, TypeAlias
 from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.errors import Fault
-from scenario_compiler.core.values import Date, Entity, Value, describe, preview, to_json, to_text
+from scenario_compiler.core.values import Date, Entity, FrozenRecord, Value, describe, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
+from scenario_compiler.evaluator.views import RecordView
 
 Operator: TypeAlias = Callable[[Frame, Value, Value], Value]
 
 _NUMBERS = (int, float)
+_RECORDS = frozenset({dict, FrozenRecord, RecordView})  # Quicker to ask than `isinstance`.
 _LARGEST = 1 << limits.INTEGER_BITS
 
 
@@ -126,6 +128,8 @@ def signed(symbol: str, value: Value) -> Value:
 
 
 def equal(frame: Frame, left: Value, right: Value) -> bool:
+    if type(left) is str and len(left) <= 4096:
+        return bool(left == right)
     if isinstance(left, (list, dict)) and isinstance(right, (list, dict)) and len(left) == len(right):
         frame.weigh(left)
     elif isinstance(left, str) and len(left) > 4096:
@@ -195,7 +199,7 @@ def record_key(key: Value) -> str:
 
 def field(owner: Value, name: str) -> Value:
     try:
-        if isinstance(owner, dict):
+        if type(owner) in _RECORDS or isinstance(owner, dict):
             return owner[name]
         if isinstance(owner, Entity):
             return owner.field(name)
@@ -222,6 +226,8 @@ def position(items: list[Value] | str, key: Value) -> int:
 
 
 def index(owner: Value, key: Value) -> Value:
+    if type(key) is str and type(owner) in _RECORDS:
+        return field(owner, key)
     if isinstance(owner, (list, str)):
         return owner[position(owner, key)]
     if isinstance(owner, (dict, Entity)):

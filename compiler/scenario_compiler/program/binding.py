@@ -14,7 +14,7 @@ from scenario_compiler.core.diagnostics import Diagnostic, did_you_mean
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import CompileError, EvaluationError, Fault
 from scenario_compiler.core.json_text import parse_json
-from scenario_compiler.core.values import Date, Value, freeze, plain, preview
+from scenario_compiler.core.values import Date, Value, check_data, freeze, plain, preview
 from scenario_compiler.data.host import Host
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.frame import Code, Frame
@@ -73,17 +73,17 @@ class Binding:
         """Evaluates what the parameters decide, and lists the rest. Each `require` comes as early as it can."""
         analysis = self.program.analysis
         varying: dict[Symbol, int] = {}
+        guarded: set[Symbol] = set()  # No seed changes them, but they wait for any `require` that may guard them.
         for symbol in analysis.order:
             if isinstance(symbol.node, nodes.Param):
                 self.values[symbol.key] = self._parameter(symbol, symbol.node, given)
             elif isinstance(symbol.node, (nodes.Constant, nodes.Entry)):
                 draw = self._draw(symbol.kind, symbol.key, symbol.node.value)
-                if (
-                    symbol.uses.draws
-                    or any(other in varying for other in symbol.uses.symbols)
-                    or (not symbol.fixed and analysis.one(nodes.Require))
-                ):
-                    self.draws.append(draw)
+                is_seeded = symbol.uses.draws or any(o in varying and o not in guarded for o in symbol.uses.symbols)
+                if is_seeded or (not symbol.fixed and analysis.one(nodes.Require)):
+                    if not is_seeded:
+                        guarded.add(symbol)
+                    self.draws.append(draw if is_seeded else draw._replace(code=_once(draw.code)))
                     varying[symbol] = len(self.draws)
                 else:
                     (self.initial if symbol.kind == "state" else self.values)[symbol.key] = self._run(draw)
@@ -179,7 +179,27 @@ def _parameters_under(symbol: Symbol) -> list[Symbol]:
 def _data(code: Code) -> Code:
     def run(frame: Frame) -> Value:
         value = frame.weigh(code(frame))
-        plain(value)  # Refuses what is not data.
+        check_data(value)
+        return value
+
+    return run
+
+
+def _once(code: Code) -> Code:
+    """Code that keeps its value for later seeds, unless an `extern fn` may have had a part in it."""
+    kept: list[tuple[Value, dict[str, None]]] = []
+
+    def run(frame: Frame) -> Value:
+        host = frame.host
+        if kept:
+            value, read = kept[0]
+        else:
+            earlier, host.read = host.read, {}
+            value = frame.constant(code(frame))
+            read, host.read = host.read, earlier
+            if not host.calls:
+                kept.append((value, read))
+        host.read |= read
         return value
 
     return run

@@ -23,6 +23,14 @@ _JSON_TYPES: list[tuple[type, str]] = [
     (dict, "object"),
 ]
 _EVERY_TYPE = frozenset([*(name for _, name in _JSON_TYPES), "null"])
+_SCALAR_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+}
+_SCALAR_KEYWORDS = {"type", "title", "description", "default"}
+_RECORD_KEYWORDS = {*_SCALAR_KEYWORDS, "properties", "required", "additionalProperties"}
 _PLAIN_KEYWORDS = frozenset(
     ["type", "description", "default", "title", "minimum", "maximum", "enum", "items", "properties", "required"]
 ) | {"additionalProperties", "anyOf"}
@@ -62,7 +70,7 @@ class Validator:
 
     def complaint(self, value: Value) -> str | None:
         """Why the value does not fit, or None if it does."""
-        if _plainly_fits(value, self.schema):
+        if self._is_simple(value) or _plainly_fits(value, self.schema):
             return None
         from jsonschema.exceptions import best_match
 
@@ -79,6 +87,28 @@ class Validator:
         return (f"`{path.removeprefix('.')}`: " if path else "") + message[:400]
 
     @cached_property
+    def _simple_fields(self) -> dict[str, tuple[type, ...]] | None:
+        """If the schema is of a record: the fields that ask for no more than a type of scalar, and those types."""
+        schema = self.schema
+        if not isinstance(schema, dict) or schema.get("type") != "object" or not schema.keys() <= _RECORD_KEYWORDS:
+            return None
+        return {
+            name: _SCALAR_TYPES.get(str(field.get("type")), ())
+            for name, field in schema.get("properties", {}).items()
+            if isinstance(field, dict) and field.keys() <= _SCALAR_KEYWORDS
+        }
+
+    def _is_simple(self, value: Value) -> bool:
+        """Whether it is a record of scalars that fits as it is. Most tools' arguments are."""
+        fields = self._simple_fields
+        if fields is None or type(value) is not dict:
+            return False
+        for name, item in value.items():
+            if type(item) not in fields.get(name, ()):
+                return False
+        return all(map(value.__contains__, self.schema.get("required", ())))
+
+    @cached_property
     def _full(self) -> Any:
         from jsonschema.validators import Draft202012Validator, validator_for
         from referencing import Registry
@@ -88,7 +118,7 @@ class Validator:
 
     def coerce(self, value: Value) -> Value:
         """Text that stands where no text is allowed is read as JSON, and `100.0` is taken for an integer."""
-        return self._coerce(value, [self.schema])
+        return dict(value) if self._is_simple(value) else self._coerce(value, [self.schema])
 
     def _coerce(self, value: Value, schemas: list[Any]) -> Value:
         options = [option for schema in schemas for option in self._options(schema, 0)]

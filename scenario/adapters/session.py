@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scenario.api.inner import episode_of, program_of
 from scenario.core.inputs import read_invalid_reward
-from scenario.errors import is_scorable
+from scenario.errors import SimulationError, is_scorable
 from scenario.runtime.drivers import Turnstile
+from scenario.runtime.step import start_of
 from scenario.runtime.submission import HOW_TO_END, Submission, recognised, submit_tool
+from scenario.runtime.user.person import missing_opening
 from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
@@ -50,22 +53,45 @@ class Session:
         self.ending: Step | None = None
         self.start: Start | None = None
         self.turns = 0
+        self.failed_opening: SimulationError | None = None
         self._invalid_reward = read_invalid_reward(invalid_reward)
         self._submits = submits
         self._on_end = on_end
         self._turnstile = Turnstile()
 
     def reset(self, seed: int | None, params: Mapping[str, Any] | None = None) -> Start:
-        with self._turnstile:
-            # If this reset fails, the last episode must not go on in the new one's name.
-            self.start, self.ending, self.error, self.turns = None, None, None, 0
-            self.start = self.env.reset(seed, params)
-            return self.start
+        with self._turnstile, self._resetting():
+            self.env.reset(seed, params)
+        return self._started()
+
+    async def areset(self, seed: int | None, params: Mapping[str, Any] | None = None) -> Start:
+        async with self._turnstile:
+            with self._resetting():
+                await self.env.areset(seed, params)
+        return self._started()
+
+    @contextmanager
+    def _resetting(self) -> Iterator[None]:
+        """No framework lets a reset end an episode, so a failed opening waits, and ends it at the first action."""
+        # If this reset fails, the last episode must not go on in the new one's name.
+        self.start, self.ending, self.error, self.turns = None, None, None, 0
+        try:
+            yield
+            self.failed_opening = missing_opening(episode_of(self.env))
+        except SimulationError as error:
+            self.failed_opening = error
+        self.start = start_of(episode_of(self.env))
+
+    def _started(self) -> Start:
+        assert self.start
+        return self.start
 
     def act(self, action: object) -> Reply:
         with self._turnstile:
             if not self._is_live():
                 return Reply(OVER, failed=True)
+            if self.failed_opening:
+                return self.void(self.failed_opening)
             try:
                 move = recognised(action) if self._submits else action
                 step = self.env.submit(move.reply) if isinstance(move, Submission) else self.env.step(move)
@@ -77,6 +103,8 @@ class Session:
         async with self._turnstile:
             if not self._is_live():
                 return Reply(OVER, failed=True)
+            if self.failed_opening:
+                return self.void(self.failed_opening)
             try:
                 move = recognised(action) if self._submits else action
                 step = await (self.env.asubmit(move.reply) if isinstance(move, Submission) else self.env.astep(move))
@@ -152,8 +180,7 @@ class Session:
 
     def opening(self, with_system: bool = False) -> str:
         """The agent's first message."""
-        start = self.start
-        assert start
+        start = self._started()
         parts = [
             start.system if with_system else "",
             start.task,

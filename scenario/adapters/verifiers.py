@@ -14,7 +14,7 @@ from pydantic import Field, FiniteFloat
 
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
-from scenario.api.inner import episode_of, program_of
+from scenario.api.inner import episode_of, instance_of, program_of
 from scenario.api.scenarios import Scenario, load
 from scenario.core.functions import functions_in
 from scenario.core.inputs import All, seed_range, seeds_of, typed_params
@@ -22,6 +22,7 @@ from scenario.errors import SimulationError
 from scenario.models import WorldModel, world_model
 from scenario.records import Control
 from scenario.runtime.submission import Submission
+from scenario.runtime.user.conversation import opening_of
 from scenario_compiler.core.errors import ScenarioError
 
 __all__ = ["ScenarioTaskset"]
@@ -79,7 +80,10 @@ class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
         model = _model(config.model, json.dumps(config.model_options))
         env = _scenario(data.file, data.functions).env(model, control=config.control, judge=_model(config.judge))
         session = Session(env, config.invalid_reward, submits=False)
-        await asyncio.to_thread(session.reset, data.seed, data.params)
+        await asyncio.to_thread(instance_of, env.scenario, data.seed, data.params)  # A world takes a while to build.
+        await session.areset(data.seed, data.params)
+        if opening_of(episode_of(env)):  # The taskset was loaded with no model, so its prompt lacks the user's words.
+            trace.task.data = trace.task.data.model_copy(update={"prompt": session.opening()})
         trace.state.url = _episodes.open(session, trace)
 
     @vf.stop

@@ -9,8 +9,10 @@ from typing import Any
 from scenario.agents.base import Agent, Seat, move_of
 from scenario.agents.messages import Message, has_user, offered, opening, tool_result
 from scenario.agents.scripts import Move
+from scenario.api.inner import episode_of
 from scenario.models.messages import Usage
 from scenario.runtime.submission import SUBMIT
+from scenario.runtime.user.person import missing_opening
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core.dice import key_of
 
@@ -35,6 +37,8 @@ class ChatAgent(Agent):
 
     async def play(self, seat: Seat) -> None:
         start, env = seat.start, seat.env
+        if error := missing_opening(episode_of(env)):
+            raise error
         group = key_of("agent", env.scenario.name, env.seed)
         messages = opening(start.system, start.task, start.observation)
         chat = Chat(messages, offered(start.tools), key_of(group, seat.member), hex(group))

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from scenario.core.wording import error_text, printable
 from scenario.records import Start
-from scenario.traces.records import Exchange, Trace, Turn, Usage
+from scenario.traces.records import Exchange, Trace, Turn, Usage, UserCall
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
 from scenario_compiler.prompt.facts import path_text
@@ -30,6 +30,11 @@ def signature(tool: str, parameters: JsonSchema) -> str:
         for name, schema in parameters.get("properties", {}).items()
     )
     return f"{tool}({', '.join(arguments)})"
+
+
+def _call(call: Turn | UserCall) -> str:
+    given = {name: value for name, value in (call.args or {}).items() if value is not None}
+    return f"{call.tool}({', '.join(f'{name}={preview(value, 200)}' for name, value in given.items())})"
 
 
 class Display:
@@ -68,8 +73,7 @@ class Display:
                 self._block(text)
 
     def turn(self, turn: Turn) -> None:
-        given = {name: value for name, value in (turn.args or {}).items() if value is not None}
-        call = f"{turn.tool}({', '.join(f'{name}={preview(value, 200)}' for name, value in given.items())})"
+        call = f"{'as the user: ' * turn.by_user}{_call(turn)}"
         self._line(
             ("\n", ""), (f"{turn.number}. ", "bold"), (call if turn.tool else preview(turn.action, 200), "bold cyan")
         )
@@ -80,6 +84,9 @@ class Display:
         facts += [(f"  broke: {', '.join(turn.broken)}", "red")] if turn.broken else []
         self._line(*facts, *([(f"  {tokens(turn.usage)}", "dim")] if turn.exchanges else []))
         self._rejections(turn.exchanges)
+        for own in turn.user_calls:
+            fired = f"  fired: {', '.join(own.fired)}" if own.fired else ""
+            self._line((f"  the user: {_call(own)} gave {preview(own.observation, 200)}", "blue"), (fired, "yellow"))
         self._block(turn.observation, "red" if turn.failed else "")
         for change in turn.changes:
             what = "removed" if change.removed else f"= {preview(change.value, 100)}"
@@ -107,5 +114,4 @@ class Display:
             (f"Reward: {reward}", "bold green" if trace.reward == 1 else "bold"),
             (f"  ({scores})" if scores else "", ""),
         )
-        asked = sum(len(turn.exchanges) for turn in trace.turns) + len(trace.judgements)
-        self._line((f"Turns: {len(trace.turns)}. Model calls: {asked}. {tokens(trace.usage)}.", "dim"))
+        self._line((f"Turns: {len(trace.turns)}. Model calls: {len(trace.exchanges)}. {tokens(trace.usage)}.", "dim"))

@@ -66,6 +66,8 @@ def command(
 
         session = new_session()
         session.reset(seed or 0)  # What cannot start is refused now, and not when a client comes.
+        if session.failed_opening:
+            raise session.failed_opening
         stack.callback(_report_unfinished, session, report)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that an engine is stopped on the way out.
         stack.enter_context(suppress(KeyboardInterrupt))

@@ -16,7 +16,7 @@ from scenario.runtime.dialogue import Dialogue, Past
 from scenario.runtime.episode import Episode, Settings, TurnRecord
 from scenario.runtime.replies import HEADING, read_reply
 from scenario.traces.recorder import options_of
-from scenario.traces.records import Exchange, Trace, Turn
+from scenario.traces.records import Exchange, Trace, Turn, UserCall
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.quoting import inert
@@ -49,9 +49,9 @@ class EveryTurn(_Scenarios):
         settings = Settings("prompted", **options_of(trace))
         episode = Episode(instance_of(scenario, trace.seed), settings)
         system = joined(WholePrompt(episode.instance, settings.base_prompt, settings.token_budget).sections())
-        dialogue, screen = Dialogue(episode, TurnRecord(None, 0), None), trace.observation
+        dialogue, screen = Dialogue(episode, TurnRecord(None, 0), None), episode.instance.start
         prompts, responses = [], []
-        for number, turn in enumerate(filter(lambda turn: _is_environment(turn, scenario), trace.turns), 1):
+        for number, turn in enumerate(_environment_calls(trace, scenario), 1):
             assert turn.tool
             given = {name: value for name, value in (turn.args or {}).items() if value is not None}
             prompts.append(dialogue.user_message(number, Past(turn.tool, given, screen, ()), None))
@@ -87,9 +87,12 @@ class AsAsked(_Scenarios):
             yield _row(trace, name, system, texts[::2], [*texts[1::2], response], total)
 
 
-def _is_environment(turn: Turn, scenario: Scenario) -> bool:
-    """A malformed action never reaches the environment, and a simulated person is not part of it."""
-    return turn.tool is not None and not (turn.tool == SAY and program_of(scenario).user)
+def _environment_calls(trace: Trace, scenario: Scenario) -> Iterator[Turn | UserCall]:
+    """A malformed action never reaches the environment. A simulated person is not part of it, but their calls are."""
+    for turn in trace.turns:
+        yield from turn.user_calls
+        if turn.tool is not None and not (turn.tool == SAY and program_of(scenario).user):
+            yield turn
 
 
 def _replay(trace: Trace, scenario: Scenario, listen: Callable[[Request, Exchange], None] | None = None) -> None:

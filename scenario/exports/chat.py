@@ -43,7 +43,7 @@ def _with_objects(message: Message) -> Message:
 
 
 def transcript(trace: Trace) -> list[Message]:
-    messages, turns = opening(trace.system, trace.task, trace.observation), iter(trace.turns)
+    messages, turns = opening(trace.system, trace.task, trace.observation), _agents_turns(trace)
     for said in trace.agent_messages or _rebuilt(trace):
         messages.append(said)
         calls = said.get("tool_calls", ())  # The `submit` that ends an episode comes last, and finds no turn left.
@@ -53,10 +53,14 @@ def transcript(trace: Trace) -> list[Message]:
     return messages
 
 
+def _agents_turns(trace: Trace) -> Iterator[Turn]:
+    return (turn for turn in trace.turns if not turn.by_user)
+
+
 def _rebuilt(trace: Trace) -> Iterator[Message]:
     """What a chat agent would have said to make the same moves."""
     talks = has_user(trace.tools)
-    for turn in trace.turns:
+    for turn in _agents_turns(trace):
         name, arguments = _call_in(turn)
         if talks and turn.tool == SAY and turn.args and turn.args["message"].strip():
             yield {"role": "assistant", "content": turn.args["message"]}

@@ -61,17 +61,17 @@ class Stage:
     def params(self) -> dict[str, Value]:
         return scripts.params_of(self.scenario, self.agent) if isinstance(self.agent, nodes.Script) else {}
 
-    def _env(self, seed: int, control: Control, model: WorldModel | None) -> Env:
+    def _env(self, control: Control, model: WorldModel | None) -> Env:
         env = self.scenario.env(control=control, token_budget=self.token_budget)
         altered(env, Models(model, None, False, None), has_model=model is not None, audit=True, judged=False)
-        env.reset(seed, self.params)
         return env
 
     def _planned(self, seed: int) -> Agent:
         """A script's actions, where they do not depend on a model: its slips then cannot cut them short."""
         if not isinstance(self.agent, nodes.Script):
             return self.agent
-        env, made = self._env(seed, "enforced", None), list[scripts.Move]()
+        env, made = self._env("enforced", None), list[scripts.Move]()
+        env.reset(seed, self.params)
         try:
             scripts.play(env, scripts.moves(env, self.agent), lambda move, _: made.append(move))
         except NeedsModel:
@@ -89,8 +89,9 @@ class Stage:
 
     async def _play(self, seed: int, control: Control, agent: Agent, known: Sequence[Seen] = ()) -> Played:
         meter = Meter(self.model)
-        env, played = self._env(seed, control, meter), Played(seed, counts=meter.counts)
+        env, played = self._env(control, meter), Played(seed, counts=meter.counts)
         try:
+            await env.areset(seed, self.params)
             if isinstance(agent, nodes.Script):
                 await _follow(env, scripts.moves(env, agent).send, played, meter)
             else:

@@ -6,6 +6,7 @@ from scenario.errors import ContextOverflow
 from scenario.models.base import WorldModel
 from scenario.models.messages import Request
 from scenario.probes.episodes import Played, Stage
+from scenario.runtime.actions import ByUser
 from scenario.runtime.drivers import Models
 from scenario.runtime.replies import Reading, json_in
 from scenario.runtime.tries import OutOfTries, ask
@@ -42,7 +43,9 @@ _SCHEMA = {
 
 async def judged(stage: Stage, judge: WorldModel, played: Played) -> list[Scores | None]:
     """None stands for an observation that the judge could not score. The judge is not told who wrote any."""
-    turns = [{"action": turn.action, "observation": turn.step and turn.step.observation} for turn in played.turns]
+    turns = [
+        {"action": _written(turn.action), "observation": turn.step and turn.step.observation} for turn in played.turns
+    ]
     specification = stage.scenario.compile(played.seed, stage.params, token_budget=stage.token_budget).system_prompt
     models, found = Models(None, judge, False, None), list[Scores | None]()
     for number, turn in enumerate(turns):
@@ -70,3 +73,7 @@ def _scores(reading: Reading) -> Scores:
         if isinstance(score, bool) or score not in (1, 2, 3, 4, 5):
             raise Unfit(f"its `{name}` was not a whole number from 1 to 5")
     return {name: int(given[name]) for name in DIMENSIONS}
+
+
+def _written(action: object) -> object:
+    return {"by the user": action.action} if isinstance(action, ByUser) else action

@@ -14,9 +14,10 @@ from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.messages import Completion, Request
 from scenario.replays.sources import scenario_of
-from scenario.runtime.actions import Malformed
+from scenario.runtime.actions import ByUser, Malformed
 from scenario.runtime.drivers import Models
 from scenario.runtime.episode import Settings
+from scenario.runtime.user.conversation import opening_of
 from scenario.traces.first_states import state_digest
 from scenario.traces.inner import stores_initial
 from scenario.traces.recorder import options_of, turn_record
@@ -24,7 +25,7 @@ from scenario.traces.records import Exchange, Trace
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
 
-_COMPARED = ("observation", "failed", "source", "fired", "events", "changes")
+_COMPARED = ("observation", "failed", "source", "fired", "events", "changes", "user_calls")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,14 +117,25 @@ def replay_listening(
         **options,
     )
     env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)
-    env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
+    recording.exchanges = deque(trace.opening.exchanges if trace.opening else ())
+    try:
+        env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
+    except SimulationError as error:
+        failed_then_too = trace.invalid and trace.opening is not None and not trace.opening.text
+        return Replay(None, None if failed_then_too else f"the user's opening differs: {error}")
+    spoken = opening_of(episode_of(env))
+    if difference := _differs(
+        "the user's opening", trace.opening and trace.opening.text, spoken and spoken.observation
+    ):
+        return Replay(None, difference)
     if difference := _first_state_differs(trace, env):
         return Replay(None, difference)
     for turn in trace.turns:
         is_last = turn is trace.turns[-1] and trace.ending != "submitted"
         recording.exchanges = deque(turn.exchanges + (trace.judgements if is_last else []))
+        action = Malformed(turn.observation) if turn.unrecordable else turn.action
         try:
-            env.step(Malformed(turn.observation) if turn.unrecordable else turn.action)
+            env.step(ByUser(action) if turn.by_user else action)
         except ScenarioError as error:
             return Replay(None, f"turn {turn.number} differs: {error}", turn.number)
         recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()

@@ -13,12 +13,14 @@ from scenario.api.inner import program_of
 from scenario.errors import SimulationError, is_scorable
 from scenario.models import WorldModel
 from scenario.models.openai_chat import ServerClient
-from scenario.records import Control
+from scenario.records import Control, Start
 from scenario.rollouts.mixes import Part
 from scenario.rollouts.seeds import Seeds, by_world, world_period
 from scenario.rollouts.summary import Outcome, outcome_of
 from scenario.traces.lines import Line, line_of
 from scenario_compiler.core.errors import ScenarioError
+
+_NO_START = Start("", "", [], "")  # A seat's, until the reset has worked: the user's opening can fail.
 
 
 class Ticket(NamedTuple):
@@ -106,8 +108,9 @@ class Job:
         part = self.parts[ticket.part]
         env = part.scenario.env(self.model, control=self.control, judge=self.judge, share=self.share)
         job = self.digests[ticket.part]
-        seat = Seat(env, env.reset(ticket.seed), ticket.member)
+        seat = Seat(env, _NO_START, ticket.member)
         try:
+            seat.start = await env.areset(ticket.seed)
             await self.agent.play(seat)
             trace = seat.trace(self.agent, job=job)
         except SimulationError as failure:

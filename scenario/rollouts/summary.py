@@ -33,8 +33,7 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(trace: records.Trace, label: str) -> Outcome:
-    turns = [*trace.turns, *([trace.failed_turn] if trace.failed_turn else [])]
-    exchanges = [*(exchange for turn in turns for exchange in turn.exchanges), *trace.judgements]
+    exchanges = trace.exchanges
     shared = sum(exchange.shared for exchange in exchanges)
     return Outcome(
         label,

@@ -9,10 +9,11 @@ from scenario.core.inputs import check_prompt_options
 from scenario.errors import AgentFailed, is_scorable
 from scenario.runtime import episode as live
 from scenario.runtime.drivers import Models
+from scenario.runtime.user.conversation import first_observation, opening_of
 from scenario.traces.contents import is_large, pack
 from scenario.traces.first_states import state_digest
 from scenario.traces.inner import sharing
-from scenario.traces.records import Change, Exchange, Trace, Turn, Usage, Verdict
+from scenario.traces.records import Change, Exchange, Opening, Trace, Turn, Usage, UserCall, Verdict
 from scenario.traces.sharing import Shared
 from scenario.traces.sources import large_files
 from scenario_compiler.core.errors import EvaluationError
@@ -33,6 +34,8 @@ def record(episode: live.Episode, models: Models) -> Trace:
     large = large_files(program.files, keys)
     contents = {key: large[key].packed if key in large else pack(program.files.contents[key]) for key in keys}
     source, is_stored = contents.pop(own), not is_large(instance.initial)
+    opening = _opening(episode)
+    outside_turns = [*(opening.exchanges if opening else ()), *judgements]
     trace = Trace(
         scenario=program.name,
         seed=instance.seed,
@@ -47,12 +50,13 @@ def record(episode: live.Episode, models: Models) -> Trace:
         scores=ending.scores if ending else {},
         weights=ending.weights if ending else {},
         gates=[name for name in ending.scores if name not in ending.weights] if ending else [],
-        usage=Usage.total([turn.usage for turn in turns] + [exchange.usage for exchange in judgements]),
+        usage=Usage.total([turn.usage for turn in turns] + [exchange.usage for exchange in outside_turns]),
         task=instance.task_text("prompt"),
         answer=plain(instance.task("answer")),
         system=instance.task_text("system"),
         tools=[tool.definition() for tool in instance.binding.tools.values()],
-        observation=instance.start,
+        observation=first_observation(episode),
+        opening=opening,
         initial=plain(instance.initial) if is_stored else {},
         initial_digest=None if is_stored else state_digest(instance),
         turns=turns,
@@ -124,7 +128,16 @@ def turn_record(number: int, turn: live.TurnRecord) -> Turn:
         usage=Usage.total([exchange.usage for exchange in exchanges]),
         notes=turn.notes,
         verdicts=[Verdict(declaration=declaration, held=held) for declaration, held in turn.verdicts],
+        user_calls=[UserCall(**call._replace(args=plain(call.args))._asdict()) for call in turn.user_calls],
+        by_user=turn.by_user,
     )
+
+
+def _opening(episode: live.Episode) -> Opening | None:
+    spoken = opening_of(episode)
+    if spoken is None:
+        return None
+    return Opening(text=spoken.observation, exchanges=list(map(_exchange, spoken.exchanges)), notes=spoken.notes)
 
 
 def _exchange(exchange: live.Exchange) -> Exchange:

@@ -62,6 +62,25 @@ class Verdict(_Record):
     held: bool
 
 
+class UserCall(_Record):
+    """A call that the simulated user made of their own tools. The turn has its `changes`, `events` and `exchanges`."""
+
+    tool: str
+    args: dict[str, Any] = {}
+    observation: str = ""
+    failed: bool = False
+    fired: list[str] = []
+
+
+class Opening(_Record):
+    """The first words of a user who speaks first."""
+
+    text: str
+    """Empty if the model gave none, which makes the episode invalid."""
+    exchanges: list[Exchange] = []
+    notes: list[str] = []
+
+
 class Turn(_Record):
     number: int
     action: Any = None
@@ -83,6 +102,10 @@ class Turn(_Record):
     notes: list[str] = []
     verdicts: list[Verdict] = []
     """Under `control="prompted"`: whether the model kept to each declaration that had a say."""
+    user_calls: list[UserCall] = []
+    """What the user did before they answered this `say`."""
+    by_user: bool = False
+    """A script made this call in the user's place, so the agent saw nothing of it."""
 
     @property
     def broken(self) -> list[str]:
@@ -159,6 +182,8 @@ class Trace(_Record):
     system: str = ""
     tools: list[dict[str, Any]] = []
     observation: str = ""
+    opening: Opening | None = None
+    """Its text is also the end of `observation`."""
     initial: dict[str, Any] = {}
     initial_digest: str | None = None
     """Stands for a first state that is too large to store."""
@@ -186,6 +211,13 @@ class Trace(_Record):
         """The paths of the large files that only another line of its trace file holds."""
         held = contents_of(self)
         return [key.partition(":")[2] for key in self.digests if key not in held]
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        """Every request to a model, in order."""
+        first = self.opening.exchanges if self.opening else []
+        turns = [*self.turns, *([self.failed_turn] if self.failed_turn else [])]
+        return [*first, *(exchange for turn in turns for exchange in turn.exchanges), *self.judgements]
 
     def to_json(self) -> str:
         """One line of a JSON Lines file, without its newline. It holds its large files, so it needs no other line."""

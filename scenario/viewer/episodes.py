@@ -6,7 +6,7 @@ import copy
 import json
 from typing import Any
 
-from scenario.traces.records import Change, Exchange, Trace, Turn
+from scenario.traces.records import Change, Trace, Turn, UserCall
 from scenario.viewer.states import Keep, States, as_json, if_small
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.prompt.facts import path_text
@@ -16,20 +16,18 @@ Shown = dict[str, Any]
 _PASSED_ON = {"domain", "model", "judge", "judged", "error", "fault", "task", "reply", "usage", "file", "gates"}
 
 
-def _exchanges(trace: Trace) -> list[Exchange]:
-    return [exchange for turn in trace.turns for exchange in turn.exchanges] + trace.judgements
-
-
 def summary(trace: Trace) -> Shown:
     """An episode's row in the list: all that the filters and the plots need."""
     marks = [f"fired: {name}" for turn in trace.turns for name in turn.fired]
     marks += [f"event: {name}" for turn in trace.turns for name in turn.events]
     marks += [f"broke: {name}" for turn in trace.turns for name in turn.broken]
     marks += [f"answered by: {turn.source}" for turn in trace.turns]
-    marks += [f"called: {turn.tool}" for turn in trace.turns if turn.tool]
+    marks += [f"{'user ' * turn.by_user}called: {turn.tool}" for turn in trace.turns if turn.tool]
+    marks += [f"user called: {call.tool}" for turn in trace.turns for call in turn.user_calls]
+    marks += [f"fired: {name}" for turn in trace.turns for call in turn.user_calls for name in call.fired]
     marks += ["had: a failed call" for turn in trace.turns if turn.failed]
     marks += ["had: a malformed action" for turn in trace.turns if turn.tool is None]
-    marks += ["had: a rejected reply" for exchange in _exchanges(trace) if exchange.rejected]
+    marks += ["had: a rejected reply" for exchange in trace.exchanges if exchange.rejected]
     return {
         "scenario": trace.scenario,
         "seed": str(trace.seed),
@@ -64,7 +62,10 @@ def detail(trace: Trace, keep: Keep, states: States) -> Shown:
         "weights": list(trace.weights.items()),
         "answer": keep(as_json(trace.answer)),
         "policy": keep(trace.system),
-        "start": keep(trace.observation),
+        "start": keep(
+            trace.observation.removesuffix(trace.opening.text).rstrip("\n") if trace.opening else trace.observation
+        ),
+        "opening": trace.opening and trace.opening.model_dump(),
         "source": keep(trace.source),
         "tools": keep(as_json(trace.tools)),
         "state": [*notes, *states.rows(trace.scenario, initial, state)],
@@ -82,13 +83,17 @@ def _message(message: dict[str, Any]) -> Shown:
     return {"role": str(message.get("role", "")), "parts": texts}
 
 
+def _arguments(call: Turn | UserCall) -> str:
+    given = {name: value for name, value in (call.args or {}).items() if value is not None}
+    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+
+
 def _turn(turn: Turn, state: dict[str, Any]) -> Shown:
-    given = {name: value for name, value in (turn.args or {}).items() if value is not None}
-    arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
     sent = "(not JSON data, or too large to record)" if turn.unrecordable else as_json(turn.action)
     return {
         **turn.model_dump(exclude={"action", "args", "changes", "unrecordable"}),
-        "call": arguments if turn.tool else sent,
+        "call": _arguments(turn) if turn.tool else sent,
+        "user_calls": [{**call.model_dump(exclude={"args"}), "call": _arguments(call)} for call in turn.user_calls],
         "changes": [_applied(change, state) for change in turn.changes],
     }
 

@@ -13,6 +13,7 @@ from scenario.api.inner import episode_of, program_of
 from scenario.cli.console.typed_calls import Signatures, read_action, text_taker
 from scenario.cli.display import Display, signature
 from scenario.cli.trace_files import check_trace_file, write_trace
+from scenario.runtime.actions import ByUser
 from scenario.runtime.submission import SUBMIT, submit_tool
 from scenario.viewer.prompts import sections_of
 from scenario_compiler.core.diagnostics import did_you_mean
@@ -85,6 +86,17 @@ class Session:
 
     def submit(self, reply: object) -> None:
         self._move(lambda env: env.submit(reply))
+
+    def as_user(self, line: str) -> None:
+        tools = {name: tool.parameters for name, tool in episode_of(self.env).instance.binding.user_tools.items()}
+        if not tools:
+            raise ScenarioError("This scenario has no user with tools of their own.")
+        if not line:
+            raise ScenarioError(
+                f"Give a call of one of the user's tools: {', '.join(map(signature, tools, tools.values()))}."
+            )
+        action = ByUser(read_action(line, tools, None))
+        self._move(lambda env: env.step(action))
 
     def undo(self, count: str) -> None:
         moves = _integer(count or "1", "`:undo` takes a number of moves")
@@ -162,6 +174,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "submit": Command(Session.submit, "[TEXT]", "Ends the episode with this answer, and shows the reward."),
+    "for_user": Command(Session.as_user, "CALL", "Calls one of the user's own tools in their place."),
     "undo": Command(Session.undo, "[N]", "Takes back the last move, or the last N."),
     "reset": Command(Session.reset, "[SEED]", "Reads the file again and starts over, on this seed or another."),
     "state": Command(Session.state, "[PATH]", "Shows the hidden state, or a part of it."),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from scenario.errors import NeedsModel
 from scenario.runtime.actions import Malformed, Request
 from scenario.runtime.answerers import Answerer
 from scenario.runtime.calls import begun, run_call
@@ -72,14 +73,19 @@ def speaks_first(episode: Episode) -> bool:
     return user_flag(episode.instance, "opens")
 
 
+def missing_opening(episode: Episode) -> NeedsModel | None:
+    """A script can do without the user's first words. A policy would be scored on a task that it was never told."""
+    return needs_model("A user who speaks first") if not episode.settings.has_model and speaks_first(episode) else None
+
+
 def open_talk(episode: Episode) -> Asking[None]:
     """The person's first words. They answer no call, so no trigger meets them, but what is hidden stays hidden."""
     record, hide = TurnRecord(None, episode.clock), standing_hide(episode)
+    conversation = episode.store(Conversation)
+    conversation.put("opening", record)  # First, so that the trace of a failure has the replies that were refused.
     words = yield from Voice(Dialogue(episode, record, hide), episode.frame()).reply(Round(None))
     assert isinstance(words, str)
     if hide and episode.settings.control == "enforced":
         words = hide.apply(Reply(words), Call(SAY, {}, episode.instance.program.domain, episode.shown)).text
     record.observation, record.source = searchable(words), "model"
-    conversation = episode.store(Conversation)
-    conversation.put("opening", record)
     conversation.add(Round(None, said=record.observation))

@@ -56,6 +56,36 @@ function changeView({ path, before, after }) {
 
 const LONGEST_CALL = 300;
 
+const byUser = () => tag("none", "the user", "Only the user can call this tool. The agent sees nothing of the call.");
+
+function userCallView({ tool, call, observation, failed, fired }) {
+  return el(
+    "div.user-call",
+    el(
+      "header",
+      el("code.call", el("b", visible(tool)), "(", coloured(call), ")"),
+      el(
+        "span.tags",
+        fired.map((name) => tag("fired", name, "This perturbation fired.")),
+        failed && tag("bad", "failed"),
+        byUser(),
+      ),
+    ),
+    text(observation),
+  );
+}
+
+function openingView({ text: words, notes, exchanges }) {
+  return el(
+    "article.turn.model.opening",
+    el("span.ordinal", "0"),
+    el("header", el("b", "The user speaks first")),
+    text(words, { kind: "observation" }),
+    notes.map((note) => el("p.note", note)),
+    exchanges.map(exchangeView),
+  );
+}
+
 function turnView(turn) {
   const isLong = !turn.tool || turn.call.length > LONGEST_CALL;
   const broken = new Set(turn.verdicts.filter((verdict) => !verdict.held).map((verdict) => verdict.declaration));
@@ -75,12 +105,14 @@ function turnView(turn) {
         turn.fired.map((name) => tag("fired", name, "This perturbation fired.")),
         turn.events.map((name) => tag("fired", `event: ${name}`, "This event ran after the call.")),
         [...broken].map((name) => tag("bad", `broke ${name}`, "The observation did not keep to this declaration.")),
+        turn.by_user && byUser(),
         turn.failed && tag("bad", "failed"),
         tokens > 0 && tag("none", `${short(tokens)} tokens`, usageText(turn.usage)),
         tag(turn.source, ...ANSWERED[turn.source]),
       ),
     ),
     isLong && text(turn.call, { kind: "arguments", paint: coloured }),
+    turn.user_calls.map(userCallView),
     text(turn.observation, { kind: "observation" }),
     turn.changes.map(changeView),
     turn.notes.map((note) => el("p.note", note)),
@@ -108,7 +140,7 @@ function turnsTab(episode, row) {
     policy && labelled("Policy", text(policy, { kind: "prose" })),
     episode.task && labelled("Task", text(episode.task, { kind: "prose" })),
     start && labelled("First observation", text(start)),
-    el("div.timeline", turns, endingView(episode, row)),
+    el("div.timeline", episode.opening && openingView(episode.opening), turns, endingView(episode, row)),
   ];
 }
 

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+import scenario
+from tests.support import phone
 from tests.support.scripted import Scripted, call, tagged
 from tests.viewer.samples import HOSTILE, eventful, many, played
 
@@ -156,3 +158,12 @@ def test_search_reads_observations_and_seeds_and_the_list_sorts(page, thousand):
     page.fill("#search", "")
     page.select_option("#order", "Highest reward first")
     expect(page.locator("h2")).to_have_text("test seed 2")
+
+
+def test_the_users_opening_and_their_own_calls_are_shown(page, written):
+    env = scenario.loads(phone.PHONE).env(Scripted(phone.person))
+    env.reset(0)
+    env.step("Turn airplane mode off.")
+    page.goto(written([env.trace]))
+    expect(page.locator(".opening .observation")).to_have_text(phone.OPENING)
+    expect(page.locator(".user-call")).to_have_text("set_airplane(on=false)the userSWITCHED")

@@ -14,6 +14,7 @@ from scenario.adapters import verifiers as adapter
 from scenario.adapters.verifiers import ScenarioConfig, ScenarioTaskset
 from tests.adapters import cases
 from tests.adapters.cases import AWKWARD_CALL, REFUND_DESK, SCHEMA, SECRET, vault_file, world
+from tests.support import phone
 from tests.support.scripted import call, source
 from tests.support.server import HANG, Fault, StandIn
 
@@ -164,3 +165,12 @@ def test_all_seeds_are_those_of_the_bank(tmp_path):
     file.write_text("scenario bank { domain: mcp }\nparam count = 2\neach n in range(count)\nreward r { score: 1 }")
     tasks = ScenarioTaskset(ScenarioConfig(file=file, seeds="all", params={"count": "3"}))
     assert [task.data.seed for task in tasks] == [0, 1, 2]
+
+
+def test_the_policy_gets_the_opening_of_a_user_who_speaks_first(tmp_path):
+    (file := tmp_path / "phone.scn").write_text(phone.PHONE)
+    moves = [call("say", message="Turn airplane mode off."), "Done."]
+    with StandIn(lambda body: phone.person(body["messages"])) as model:
+        (trace,), requests = evaluate(tmp_path, lambda task, turn: moves[turn], model, file, seeds="0")
+    assert reward_of(trace) == 1 and requests[0]["messages"][0]["content"].endswith(phone.OPENING)
+    assert "set_airplane" not in str(requests)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeVar, cast
 
 from scenario.models.messages import Completion
 from scenario.records import Control
@@ -78,6 +78,16 @@ class UserCall(NamedTuple):
     fired: list[str]
 
 
+class _Empty(list[Any]):
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise TypeError("A finished turn cannot change.")
+
+    append = extend = insert = __iadd__ = __setitem__ = _refuse
+
+
+_NONE: list[Any] = _Empty()
+
+
 @dataclass(slots=True)
 class TurnRecord:
     action: str | None
@@ -97,6 +107,12 @@ class TurnRecord:
     user_calls: list[UserCall] = field(default_factory=list)
     by_user: bool = False
     """A script made this call in the user's place, so the agent saw nothing of it."""
+
+    def finish(self) -> None:
+        """Most of a turn's lists stay empty. Sharing one leaves the garbage collector that many fewer to go through."""
+        self.fired, self.events, self.notes = self.fired or _NONE, self.events or _NONE, self.notes or _NONE
+        self.changes, self.exchanges = self.changes or _NONE, self.exchanges or _NONE
+        self.verdicts, self.user_calls = self.verdicts or _NONE, self.user_calls or _NONE
 
 
 class Ending(NamedTuple):

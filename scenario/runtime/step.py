@@ -43,6 +43,7 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
             error.seed = episode.instance.seed
             error.call = error.call or (record.tool and call_text(record.tool, record.args or {}))
         raise
+    record.finish()
     return _step(
         episode, Step(record.observation, record.failed, source=record.source, perturbations=list(record.fired))
     )

@@ -116,7 +116,11 @@ class Turn:
         """What the agent sees of the call's own reply, or of a call that did not run."""
         cover = self.episode.cover
         shown = self.perturbations.apply(own or Reply(cover[1] if cover else ""), self.call, paging)
-        return shown._replace(source=own.source) if own and not self.perturbations.winner else shown
+        return (
+            shown._replace(source=own.source)
+            if own and shown.source != own.source and not self.perturbations.winner
+            else shown
+        )
 
 
 def broken_invariants(episode: Episode, checks: Sequence[Check]) -> list[Check]:

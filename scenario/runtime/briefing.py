@@ -11,7 +11,7 @@ from scenario_compiler.core.values import Value, plain
 from scenario_compiler.evaluator.state import Change, Path
 from scenario_compiler.prompt.catalog import names_in
 from scenario_compiler.prompt.clipping import estimate_tokens
-from scenario_compiler.prompt.excerpts import Row, cost
+from scenario_compiler.prompt.excerpts import ABSENT, Row, cost, value_at
 from scenario_compiler.prompt.facts import path_text, stated
 from scenario_compiler.prompt.sections import Prompt, WholePrompt
 
@@ -133,17 +133,20 @@ class Briefing:
         is_first = episode.settings.control == "prompted" and not outlined
         values = {**self.prompt.values(), **({} if is_first else episode.state.values)}
         values = {name: value for name, value in values.items() if name in self.partial}
-        known = {path: value for path, value in self.known(history).items() if path[0] not in outlined}
+        known = self.known(history)
+        # A row that the model has seen must not outlive a change that it is not told.
+        stale = [path for path in list(known) if path[0] in outlined and value_at(values, path) != known.pop(path)]
+        gone = [path for path in stale if isinstance(path[-1], str) and value_at(values, path) is ABSENT]
         shapes = excerpts.shapes({name: value for name, value in values.items() if name in outlined}, is_anew=True)
         clues = [names_in(call), *(excerpts.of_task() if outlined else ()), *clues_in(named)]
         rows = excerpts.rows(
             values,
             clues,
-            [change.path for change in changed],
+            [*(change.path for change in changed), *stale],
             self.room // 3 - cost(shapes),
             lambda path, value: path in known and (is_first or known[path] == value),
         )
-        return [*changes, *shapes, *rows]
+        return [*changes, *(Change(path, None, True) for path in gone), *shapes, *rows]
 
     def _too_large(self, changes: Sequence[Change]) -> set[str]:
         """The variables whose changes would take more than their share of the room."""

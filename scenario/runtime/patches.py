@@ -120,7 +120,7 @@ class Patcher:
 
     def _examples(self, path: Path) -> list[Value]:
         """What has stood here: now, at reset, and in a list's other items."""
-        examples = [self.state.values, self.instance.initial]
+        examples: list[Value] = [self.state.values, self.instance.initial]
         for key in path:
             if isinstance(key, str):
                 examples = _fields(examples, key)

@@ -35,6 +35,8 @@ def track(turn: Turn, reply: Reply) -> Asking[None]:
         return
     # A recording made before tools could be read-only, or before state was shown in part, keeps what it was told.
     recorded = episode.settings.tracker_replies.get(len(episode.turns) + 1, 0)
+    if turn.tool.read_only and not recorded:
+        return
     question, about = _Question(turn, reply), "for the tracked state"
     state = {name: episode.state.values[name] for name in program.tracked}
     schema = patch_schema(state, episode.instance.initial)

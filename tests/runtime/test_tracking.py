@@ -4,6 +4,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import scenario
+from scenario.runtime.briefing import latest
+from scenario_compiler.evaluator.state import Change
 from tests.support.scripted import Scripted, call, started, tagged
 
 BOOKS = """
@@ -125,3 +127,73 @@ def test_on_a_screen_the_second_call_sees_what_was_acted_on():
     env = started("hidden { sent: 0 }\ntrack sent", model, domain="android", start='[  0] | Button | text="Send"')
     env.step(call("click", index=0))
     assert "Send" in model.sent() and "Done" in model.sent()
+
+
+@pytest.mark.parametrize(
+    ("operations", "changed"),
+    [
+        ([], {}),
+        ([op("replace", "/free", 4.0), op("add", "/owner", {"a": 1})], {"free": 4, "owner": {"a": 1}}),
+        ([op("add", "/tags/-", "b"), op("add", "/tags/0", "a"), op("add", "/tags/2", "c")], {"tags": ["a", "b", "c"]}),
+        ([op("add", "/sizes/x~1y~0", None), op("remove", "/sizes/a")], {"sizes": {"x/y~": None}}),
+        ([{"op": "move", "from": "/sizes/a", "path": "/sizes/b"}], {"sizes": {"b": 1}}),
+        ([{"op": "copy", "from": "/name", "path": "/tags/-"}], {"tags": ["a"]}),
+        ([op("add", "/rows/-", {"id": 2}), op("remove", "/rows/0")], {"rows": [{"id": 2}]}),
+        ([op("replace", "/due", "2041-12-31")], {"due": "2041-12-31"}),
+    ],
+)
+def test_a_patch_is_applied_in_order(operations, changed):
+    env, model = tracked(patch(*operations))
+    assert env.state == {**env.trace.initial, **changed} and len(model.requests) == 2
+    assert env.submit().reward == 1 and scenario.replay(env.trace).difference is None
+
+
+@pytest.mark.parametrize(
+    ("operation", "reason"),
+    [
+        (op("replace", "/free", -1), "broke the rule"),
+        (op("replace", "/rows/0/id", "2"), "`rows[0].id` must stay"),
+        (op("add", "/rows/-", {"note": "x"}), "must keep its field `id`"),
+        (op("remove", "/rows/0/id"), "must keep its field `id`"),
+        (op("remove", "/free"), "cannot be removed"),
+        (op("replace", "/fixed", 2), "not one of the variables"),
+        (op("replace", "/sizes/b", 2), "there is nothing at"),
+        (op("add", "/tags/1", 2), "there is nothing at"),
+        (op("remove", "/tags/-"), "there is nothing at"),
+        (op("add", "/name/x", 2), "there is nothing at"),
+        (op("replace", "free", 2), "a path must be"),
+        (op("replace", "/free"), "needs a `value`"),
+        (op("increase", "/free", 2), "`op` must be"),
+        ({"op": "move", "from": "/sizes", "path": "/sizes/a"}, "cannot be removed"),
+        ("free", "list of operations"),
+    ],
+)
+def test_a_patch_with_one_bad_operation_changes_nothing(operation, reason):
+    env, model = tracked(patch(op("replace", "/name", "b"), operation), {})
+    assert env.state == env.trace.initial and reason in model.sent()
+
+
+@pytest.mark.parametrize("padding", [0, 60])
+def test_the_tracker_sees_what_an_earlier_turn_set_up(padding):
+    model = Scripted(lambda request: "{}" if request.purpose == "track" else tagged("5 passed\n" * 200))
+    text = "hidden { green: false }\ntrack green\ntask { prompt: 'Go.', max_turns: 99 }"
+    env = started(text, model, domain="terminal", token_budget=12_000)
+    for command in ("pytest() { echo 5 passed; }", *["ls " * 300] * padding, "pytest -q"):
+        env.step(call("bash", command=command))
+    *earlier, last = model.requests[-1].messages
+    assert "pytest() {" in earlier[1]["content"] and "pytest() {" not in last["content"]
+
+
+def test_a_removal_from_a_list_overwrites_no_earlier_change_to_it():
+    changes = [Change(("xs", 1), 9), Change(("xs", 0), None, True)] * 2
+    assert latest(changes) == changes and latest([*changes, Change(("xs",), [])]) == [Change(("xs",), [])]
+
+
+def test_a_read_only_tool_is_not_tracked_but_a_recording_that_tracked_it_replays():
+    env, _ = tracked({"free": 1})
+    marked = scenario.loads(env.trace.source + "\nreadonly t")
+    assert scenario.replay(env.trace, marked).difference is None
+    model = Scripted(OK)
+    env = started(BOOKS + "readonly t", model)
+    env.step(call("t"))
+    assert len(model.requests) == 1 and scenario.replay(env.trace).difference is None

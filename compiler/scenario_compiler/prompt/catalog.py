@@ -54,12 +54,16 @@ def _spellings(name: str) -> list[str]:
 
 def names_in(*values: Value) -> set[str]:
     """Each run of a few words in these values, which may be the name of a row."""
-    names: set[str] = set()
-    for text in {text for value in values for text in _scalars(value)}:
-        words = _WORD.findall(clipped(text, _MOST_TOKENS).replace("\\n", " ").casefold())
-        for length in range(1, _MOST_WORDS + 1):
-            names.update(" ".join(words[start : start + length]) for start in range(len(words) - length + 1))
-    return names
+    texts = {text for value in values for text in _scalars(value)}
+    return set[str]().union(*(_runs(clipped(text, _MOST_TOKENS)) for text in texts))
+
+
+@lru_cache(maxsize=256)  # Each turn asks again about the turns before it.
+def _runs(text: str) -> frozenset[str]:
+    words = _WORD.findall(text.replace("\\n", " ").casefold())
+    shifted = [words[start:] for start in range(_MOST_WORDS)]
+    runs = {run for length in range(1, _MOST_WORDS + 1) for run in zip(*shifted[:length], strict=False)}
+    return frozenset(map(" ".join, runs))
 
 
 def _own_names(key: Key, row: Value) -> set[str]:
@@ -122,6 +126,8 @@ class Catalog:
         return self._shared.get(id(value)) or self._own.get(id(value)) or self._own.setdefault(id(value), _Entry(value))
 
     def tokens(self, value: Value) -> int:
+        if entry := self._shared.get(id(value)):
+            return entry.tokens
         if not isinstance(value, (list, dict)):
             return estimate_tokens(to_json(value))
         value = unwrapped(value)

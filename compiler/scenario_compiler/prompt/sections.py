@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 TOKEN_BUDGET = 64_000
 _USERS_OWN = "Only the user can call this tool: to the agent it does not exist. "
-_HEADINGS = 120  # The tokens of the lines that an excerpt brings with it.
+_HEADINGS = 150  # The tokens of the lines that an excerpt brings with it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +76,7 @@ class Prompt:
         self.excerpts = Excerpts(instance)
         self.listings = Listings(instance, self.excerpts.catalog)
         self.token_budget = token_budget
+        self.with_turns = with_turns
         self.notes: list[str] = []
         """What the author should know: what the budget left out."""
         self.partial: list[str] = []
@@ -215,7 +216,11 @@ class Prompt:
 
     def _state(self, least: bool) -> str:
         parts = {**self._state_parts(), "state": [] if least else self._lines(self.instance.initial)}
-        return render("prompt/state", **parts, partial=self.partial) if any(parts.values()) else ""
+        return (
+            render("prompt/state", **parts, partial=self.partial, with_turns=self.with_turns)
+            if any(parts.values())
+            else ""
+        )
 
 
 class WholePrompt(Prompt):

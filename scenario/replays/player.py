@@ -24,6 +24,7 @@ from scenario.traces.recorder import options_of, turn_record
 from scenario.traces.records import Exchange, Trace
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
+from scenario_compiler.evaluator.changes import apply, same
 
 _COMPARED = ("observation", "failed", "source", "fired", "events", "changes", "user_calls")
 
@@ -130,6 +131,7 @@ def replay_listening(
         return Replay(None, difference)
     if difference := _first_state_differs(trace, env):
         return Replay(None, difference)
+    state = env.state
     for turn in trace.turns:
         is_last = turn is trace.turns[-1] and trace.ending != "submitted"
         recording.exchanges = deque(turn.exchanges + (trace.judgements if is_last else []))
@@ -139,6 +141,8 @@ def replay_listening(
         except ScenarioError as error:
             return Replay(None, f"turn {turn.number} differs: {error}", turn.number)
         recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()
+        if _have_one_effect(recorded["changes"], now["changes"], state, env):
+            recorded["changes"] = now["changes"]
         for field in _COMPARED:
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
                 return Replay(None, difference, turn.number)
@@ -152,6 +156,20 @@ def _first_state_differs(trace: Trace, env: Env) -> str | None:
         return _differs("the first state", trace.initial, env.state)
     except ScenarioError:  # It was not stored, and cannot be drawn again.
         return "the first state differs from the one whose digest the trace has"
+
+
+def _have_one_effect(recorded: list[Any], now: list[Any], state: dict[str, Any], env: Env) -> bool:
+    """Applies a turn's recorded changes to `state`. Version 1 recorded a whole list where one item is recorded now."""
+    try:
+        for change in recorded:
+            apply(state, change["path"], change["value"], change["removed"])
+    except (LookupError, TypeError):
+        return False
+    if recorded == now:
+        return True
+    names, values = {change["path"][0] for change in recorded}, episode_of(env).state.values
+    is_covered = all(change["path"][0] in names for change in now)
+    return is_covered and all(name in values and same(state[name], values[name]) for name in names)
 
 
 def _finish(env: Env, trace: Trace, recording: _Recording) -> Replay:

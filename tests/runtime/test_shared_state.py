@@ -169,6 +169,22 @@ def started(body, hidden="xs: [{id: n} for n in range(100)]"):
     return env
 
 
+@pytest.mark.parametrize(
+    ("body", "changes"),
+    [
+        ("del xs[3]", [(("xs", 3), None, True)]),
+        ("xs = [x for x in xs if x.id != 3]", [(("xs", 3), None, True)]),
+        ("xs = xs[1:]", [(("xs", 0), None, True)]),
+        ("xs = xs + [{id: 7}]", [(("xs", 100), {"id": 7}, False)]),
+        ("xs[5].id = 0; del xs[0]", [(("xs", 0), None, True), (("xs", 4, "id"), 0, False)]),
+    ],
+)
+def test_a_change_is_recorded_at_its_own_size(body, changes):
+    env = started(f"let before = xs; {body}; return len(before)")
+    assert env.step({"name": "t"}).observation == ("99" if "del" in body else "100")
+    assert episode_of(env).changes == changes
+
+
 def test_a_write_does_not_hide_an_earlier_one_that_a_removal_has_moved():
     env = started("xs[1] = n; if n == 1 { del xs[5]; del xs[0] }")
     for n in range(3):

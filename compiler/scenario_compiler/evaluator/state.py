@@ -22,7 +22,7 @@ Container: TypeAlias = "dict[str, Value] | list[Value]"
 
 COPIED_ITEMS = 48
 """A constant with no more items than this is copied, which makes it quicker to read."""
-REVISED_ITEMS = limits.VALUE_ITEMS
+REVISED_ITEMS = 8
 """A list or record shorter than this is recorded whole when it is replaced."""
 
 
@@ -222,22 +222,7 @@ class State:
                 self._set(container, key, self._planted(new, container, key, len(path)))
                 changes.append(Change(path, plain(new)))
         self._writes.clear()
-        return self._with_whole_lists(changes) if removals else changes
-
-    def _with_whole_lists(self, changes: list[Change]) -> list[Change]:
-        lists: dict[Path, Change] = {}
-        others = []
-        for change in changes:
-            if any(change.path[: len(path)] == path for path in lists):
-                continue
-            if change.shifts:
-                value: Any = self.values
-                for key in change.path[:-1]:
-                    value = value[key]
-                lists[change.path[:-1]] = Change(change.path[:-1], plain(value))
-            else:
-                others.append(change)
-        return [*lists.values(), *others]
+        return changes
 
     def _revision(self, old: Value, new: Value) -> Revision | None:
         if type(new) not in (list, dict) or not isinstance(old, (list, dict)):

@@ -35,7 +35,10 @@ def command(
     """Play one episode, and show it turn by turn. The agent is the file's solution, unless another is given."""
     from scenario.agents import make_agent
     from scenario.agents.base import Seat
+    from scenario.api.inner import episode_of
     from scenario.cli.display import Display
+    from scenario.errors import SimulationError
+    from scenario.runtime.step import start_of
 
     if actions and (agent or agent_options):
         raise typer.BadParameter("give --agent or --actions, not both", param_hint="--actions")
@@ -47,7 +50,12 @@ def command(
     display = Display(full)
     with closing(player), options.opened_models(model, model_options, judge) as (world, judging):
         env = scenario.env(world, control=control, judge=judging)
-        seat = Seat(env, env.reset(seed))
+        try:
+            seat = Seat(env, env.reset(seed))
+        except SimulationError as error:  # The user speaks first, and the model failed.
+            if trace:
+                write_trace(Seat(env, start_of(episode_of(env))).trace(player, error), trace)
+            raise
         display.start(scenario.name, seed, seat.start)
         _play(player, seat, display, trace)
     if unplayed := getattr(player, "unplayed", 0):

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 
 from scenario.models.messages import Message, Request
 from scenario.runtime.briefing import change_lines, clues_in
 from scenario.runtime.budget import LEAST_WITH_STATE, note, room_beside, shrinking, turn_lines
 from scenario.runtime.dialogue import Past, affinity
-from scenario.runtime.episode import Episode, Exchange
+from scenario.runtime.episode import Episode, Exchange, TurnRecord, UserCall
 from scenario.runtime.replies import Reading, json_in
 from scenario.runtime.simulation import needs_model
 from scenario.runtime.tries import Asking, ask
+from scenario.runtime.user.conversation import opening_of
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import json_block, prose
-from scenario_compiler.core.values import plain
+from scenario_compiler.core.values import Value, plain
 from scenario_compiler.evaluator.state import Change
 from scenario_compiler.prompt.catalog import names_in
 from scenario_compiler.prompt.clipping import clipped_together, estimate_tokens, fair_share
@@ -45,9 +47,7 @@ def judge(episode: Episode, name: str, rubric: str, reply: str, exchanges: list[
     )
     end = 'Reply with the JSON object: {"reason": …, "score": …}'
     changes = episode.state.changes_since(instance.initial)
-    calls = [
-        ({"tool": turn.tool, "arguments": turn.args, "failed": turn.failed}, turn.observation) for turn in episode.turns
-    ]
+    calls = list(_calls(episode))
     # A rubric may quote the agent, so it is shortened like the rest.
     texts = ["\n".join(change_lines(changes, None)) or "Nothing changed.", json_block(reply), prose(rubric)]
     sizes = [estimate_tokens(text) + 1 for text in (*texts, turn_lines(calls, sys.maxsize)[0])]
@@ -80,6 +80,17 @@ def judge(episode: Episode, name: str, rubric: str, reply: str, exchanges: list[
     score = yield from shrinking(episode, room, write, send)
     exchanges[-1].notes = tuple(notes)
     return score
+
+
+def _calls(episode: Episode) -> Iterator[tuple[dict[str, Value], str]]:
+    """What the user said first or did by themselves is marked, so that the agent is not judged for it."""
+    if opening := opening_of(episode):
+        yield {"by": "the user, who spoke first"}, opening.observation
+    for turn in episode.turns:
+        calls: list[TurnRecord | UserCall] = [*turn.user_calls, turn]
+        for call in calls:
+            by = {"by": "the user, unseen by the agent"} if call is not turn or turn.by_user else {}
+            yield {**by, "tool": call.tool, "arguments": call.args, "failed": call.failed}, call.observation
 
 
 def _start(episode: Episode, changes: list[Change], texts: list[str], room: int) -> str:

@@ -13,7 +13,9 @@ from scenario.exports.agentworld import EveryTurn
 from scenario.exports.chat import chat_rows
 from scenario.testing.suite import run_checks
 from tests.support.phone import BODY, OPENING, PHONE, SWITCH_OFF, helper, person
+from tests.support.rollouts import invoke
 from tests.support.scripted import Scripted, call, solve, started, tagged
+from tests.support.server import StandIn
 
 
 def talking(*replies, more="", **options):
@@ -144,6 +146,15 @@ def test_the_user_never_hears_the_agents_thinking(action):
     assert "Where?" in model.sent() and "PLAN" not in model.sent(1) + model.sent(2)
 
 
+def test_the_judge_is_told_what_the_user_said_first_and_did():
+    more = 'reward kind { score: judge("Kind?") }'
+    env, model = talking(SWITCH_OFF, tagged("Done."), '{"reason": "", "score": 1}', more=more)
+    env.step("Turn it off.")
+    env.submit()
+    assert OPENING in model.sent() and '"the user, unseen by the agent", "tool": "set_airplane"' in model.sent()
+    assert '{"tool": "say"' in model.sent()
+
+
 # Scripts
 
 
@@ -254,6 +265,14 @@ def test_the_trace_of_an_opening_that_ran_out_of_tries_has_the_refused_replies()
     [trace] = scenario.rollout(scenario.loads(PHONE), [0], model=lambda _: "No tags.").traces()
     assert (trace.fault, [bool(exchange.rejected) for exchange in trace.opening.exchanges]) == ("model", [True] * 3)
     assert scenario.replay(trace).difference is None
+
+
+def test_run_keeps_the_trace_of_a_failed_opening(capsys, tmp_path):
+    (tmp_path / "phone.scn").write_text(PHONE)
+    with StandIn("No tags.") as model:
+        result = invoke(capsys, "run", tmp_path / "phone.scn", "--model", model.url, "--trace", tmp_path / "t.jsonl")
+    [trace] = scenario.read_traces(tmp_path / "t.jsonl")
+    assert result.status == 1 and trace.invalid and "as the user in 3 tries" in trace.error
 
 
 def test_an_adapters_first_message_has_the_opening():

@@ -7,6 +7,7 @@ from scenario.cli import main
 from scenario.replays.player import replay
 from scenario.traces.files import read_traces
 from tests.cli.console.shop import SHOP
+from tests.support.phone import PHONE
 
 
 @pytest.fixture
@@ -78,3 +79,10 @@ def test_an_observation_cannot_drive_the_terminal(play):
     _, out, _ = play('shout("\\x1b[2J[red]x")')
     assert "\x1b" not in out
     assert "\\x1b[2J[red]x" in out
+
+
+def test_the_author_can_call_the_users_tools_in_their_place(play, tmp_path):
+    (tmp_path / "phone.scn").write_text(PHONE)
+    _, out, err = play("set_airplane(false)\n:for_user\n:for_user set_airplane(false)\n:submit\n", file="phone.scn")
+    assert "set_airplane(on: boolean)" in err and "1. as the user: set_airplane(on=false)" in out
+    assert "Reward: 1" in out

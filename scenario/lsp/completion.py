@@ -27,6 +27,7 @@ from scenario_compiler.analysis import sites
 from scenario_compiler.analysis.builtins import BUILTINS
 from scenario_compiler.analysis.domains import DOMAINS
 from scenario_compiler.analysis.symbols import Symbol
+from scenario_compiler.analysis.tool_specs import ARGUMENT_RULES
 from scenario_compiler.analysis.types import ANY
 from scenario_compiler.checks.linker import standard_modules
 from scenario_compiler.syntax import nodes
@@ -36,6 +37,7 @@ Items = Iterator[types.CompletionItem]
 _KINDS = {"fn": Kind.Function, "module": Kind.Module, "state": Kind.Variable, "kind": Kind.Class, "world": Kind.Module}
 _SITES = {
     "tool": sites.BODY,
+    "implement": sites.BODY,
     "fn": sites.FN,
     "invariant": sites.INVARIANT,
     "perturb": sites.PERTURB,
@@ -45,7 +47,7 @@ _SITES = {
     "test": sites.SCRIPT,
 }
 _BOUND = re.compile(r"\b(?:let|for)\s+([\w\s,()]+?)\s*(?:=|\bin\b)")
-_OPENS_STATEMENTS = ("if", "elif", "else", "for", "retry", "do", "tool", "solution", "test")
+_OPENS_STATEMENTS = ("if", "elif", "else", "for", "retry", "do", "tool", "implement", "fn", "solution", "test")
 
 
 def _item(label: str, kind: Kind, about: About, insert: str | None = None) -> types.CompletionItem:
@@ -116,6 +118,8 @@ class _Place:
     def _at_top(self, item: str) -> Items:
         if not item:
             return _words(vocabulary.DECLARATIONS, Kind.Keyword, vocabulary.DECLARATIONS)
+        if self.cursor.keyword in ("implement", "readonly"):
+            return self._tools()
         if self.cursor.keyword == "track":
             return _symbols({name: s for name, s in self.symbols.items() if s.kind == "state"})
         if re.search(r"^test\b.*(?:\bwith|,)\s+$", item):
@@ -147,6 +151,10 @@ class _Place:
         levels = self.cursor.levels
         entry = levels[2].head if len(levels) > 2 else self.cursor.item
         place = (self.cursor.keyword, first_word(entry))
+        if place == ("scenario", "arguments"):
+            return _words(map(json.dumps, ARGUMENT_RULES), Kind.EnumMember)
+        if place in (("tools", "only"), ("tools", "except")):
+            return self._tools()
         if place == ("scenario", "domain"):
             return _words(DOMAINS, Kind.EnumMember)
         if place in vocabulary.TOOL_FIELDS or (place == ("example", "action") and len(levels) == 2):
@@ -219,6 +227,9 @@ class _Place:
         unquoted = re.sub(r'"(?:[^"\\\n]|\\.)*"', "", self.cursor.declaration)
         if header := re.match(r"\s*(?:tool|fn)\s+\w*\s*(\([^)]*\))", unquoted):
             names += re.findall(r"[(,]\s*([^\W\d]\w*)", re.sub(r"\{[^}]*\}|\[[^]]*\]", "", header[1]))
+        implemented = re.match(r'\s*implement\s+(\w+|"[^"]*")', self.cursor.declaration)
+        if implemented and (tool := self.analysis.tools.get(implemented[1].strip('"'))):
+            names += filter(str.isidentifier, tool.own_names)
         return names
 
     def _runtime_names(self) -> set[str]:

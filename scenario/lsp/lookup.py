@@ -86,7 +86,8 @@ def _as_tool(analysis: Analysis, path: Path) -> Iterator[About]:
         for block, field in vocabulary.TOOL_FIELDS
     )
     is_called = isinstance(parent, nodes.Call) and parent.callee is node and _calls_tool(analysis, parent)
-    is_declared = isinstance(parent, nodes.Tool) and parent.name is node
+    is_declared = isinstance(parent, nodes.Tool | nodes.Implement) and parent.name is node
+    is_declared |= isinstance(path[0], nodes.ReadOnly | nodes.ToolFile) and node is not getattr(parent, "name", None)
     name = tool_name(node) if isinstance(node, nodes.Expr) else None
     if name and (is_listed or is_called or is_declared):
         if name.id in analysis.tools:

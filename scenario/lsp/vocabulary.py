@@ -6,6 +6,7 @@ from scenario_compiler.syntax import nodes
 
 BLOCKS: dict[str, type[nodes.Block]] = {
     "scenario": nodes.Header,
+    "tools": nodes.ToolFile,
     "example": nodes.Example,
     "perturb": nodes.Perturb,
     "event": nodes.Event,
@@ -64,6 +65,9 @@ FIELDS = {
     "domain": "The kind of environment. It sets the built-in tools and the format of observations.",
     "about": "Describes the environment to the world model.",
     "start": "The first observation: a shell prompt or a screen.",
+    "arguments": 'How a call\'s arguments are validated: `"coerced"` (the default), `"strict"` or `"unchecked"`.',
+    "only": "The tools to import from the file. Default: all.",
+    "except": "The tools to leave out.",
     "action": "The tool call to demonstrate.",
     "observation": "The observation that the demonstrated call returns.",
     "on": "The tool, or list of tools, whose calls can fire this trigger. Default: all.",

@@ -31,6 +31,8 @@ class Request(NamedTuple):
     given: dict[str, Value]
     """The arguments that the agent gave, less the cursor."""
     cursor: str | None
+    misfit: str | None = None
+    """Why the arguments do not fit the schema, where the scenario leaves them unchecked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +100,8 @@ def read_action(text: str, tools: Mapping[str, Tool], domain: Format, has_user: 
         arguments = _parsed(arguments, "`arguments`") if arguments.strip() else {}
     if not isinstance(arguments, dict | None):
         raise Malformed(f"Error: the arguments of `{name}` must be a JSON object, not {describe(arguments)}.")
-    request = _request(tool, domain.repair(name, arguments or {}) if tool.extends_builtin else arguments or {})
+    repairs = tool.extends_builtin and tool.arguments.converts
+    request = _request(tool, domain.repair(name, arguments or {}) if repairs else arguments or {})
     # Text that was read as JSON may have brought what the action itself could not hold.
     if "\\u" in text or text.count("[") + text.count("{") > _DEEPEST:
         action_text(request.given)
@@ -149,9 +152,10 @@ def _request(tool: Tool, arguments: dict[str, Value]) -> Request:
         raise bad_arguments(tool, f"`cursor` must be the text of a `next_cursor`, not {preview(cursor)}")
     given = tool.arguments.coerce(arguments)
     # A later page runs nothing, so it may leave out what the first call gave.
-    if not cursor and (complaint := tool.arguments.complaint(given)):
+    complaint = None if cursor else tool.arguments.complaint(given)
+    if complaint and tool.argument_rule != "unchecked":
         raise bad_arguments(tool, complaint)
-    return Request(tool, given, cursor or None)
+    return Request(tool, given, cursor or None, complaint)
 
 
 def bad_arguments(tool: Tool, reason: str) -> Malformed:

@@ -16,6 +16,7 @@ from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.outcomes import Default, End, Simulation
 from scenario_compiler.evaluator.procedures import run_body
 from scenario_compiler.evaluator.statements import Returned
+from scenario_compiler.syntax import nodes
 
 
 class Body(Answerer):
@@ -69,6 +70,8 @@ class Body(Answerer):
             raise EvaluationError(
                 place, f"`{call.tool}` replaces no built-in or imported tool, so it has no `default()`"
             )
+        if isinstance(turn.tool.code, nodes.Implement):  # It has the same schema.
+            return self.replaced.answer(turn)
         given = {name: call.args[name] for name in replaced.defaults if call.args.get(name) is not None}
         if complaint := replaced.arguments.complaint(given):
             message = f"`default()` needs the arguments of the `{call.tool}` that it replaces: {complaint}"

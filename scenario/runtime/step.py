@@ -9,7 +9,7 @@ from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
 from scenario.runtime.assignment import answerers_of
 from scenario.runtime.calls import begun, run_call
 from scenario.runtime.episode import Attempt, Episode, TurnRecord
-from scenario.runtime.rewards import end_episode
+from scenario.runtime.misfits import is_suspect, run_or_refuse, score
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import check_invariants
 from scenario.runtime.user.conversation import first_observation
@@ -36,7 +36,7 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
         episode.append(episode.turns, record)
         check_invariants(episode, changed=bool(record.changes))
         if ends or len(episode.turns) >= episode.instance.max_turns:
-            yield from end_episode(episode, "ended" if ends else "truncated", "")
+            yield from score(episode, "ended" if ends else "truncated", "")
     except BaseException as error:
         episode.restore(checkpoint)
         if isinstance(error, EvaluationError):
@@ -53,7 +53,7 @@ def submit(episode: Episode, reply: str) -> Asking[Step]:
     checkpoint = episode.checkpoint()
     episode.attempt = Attempt(None, reply)
     try:
-        yield from end_episode(episode, "submitted", reply)
+        yield from score(episode, "submitted", reply)
     except BaseException as error:
         episode.restore(checkpoint)
         if isinstance(error, EvaluationError):
@@ -88,7 +88,11 @@ def act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
         return False
 
     turn = call.turn
-    yield from run_call(call, answerers_of(instance.binding)[turn.tool.name])
+    running = run_call(call, answerers_of(instance.binding)[turn.tool.name])
+    if not is_suspect(episode, request):
+        yield from running
+    elif not (yield from run_or_refuse(episode, record, request, running)):
+        return False
     if record.changes:
         episode.append(episode.changes, *record.changes)
     episode.clock = turn.frame.context["clock"]

@@ -69,7 +69,8 @@ def _trigger(site: Site) -> dict[str, Site | None]:
 
 
 FORMS: dict[type[nodes.Block], Form] = {
-    nodes.Header: Form({"domain": None, "about": RESET, "start": RESET}, ("domain",)),
+    nodes.Header: Form({"domain": None, "about": RESET, "start": RESET, "arguments": None}, ("domain",)),
+    nodes.ToolFile: Form({"only": None, "except": None}),
     nodes.Example: Form({"action": None, "observation": RESET}, ("action", "observation")),
     nodes.Perturb: Form({**_trigger(PERTURB), "effect": PERTURB}, ("effect",), PERTURB._replace(role="do")),
     nodes.Event: Form(_trigger(EVENT), (), EVENT._replace(role="do")),

@@ -12,6 +12,9 @@ from scenario_compiler.syntax import nodes
 SAY = "say"
 """The tool that a `user` block adds."""
 
+ARGUMENT_RULES = ("coerced", "strict", "unchecked")
+"""What `arguments` in the `scenario` block can be. The first is the default."""
+
 
 class ToolSpec:
     """A tool as the file has it, before its defaults have values."""
@@ -25,6 +28,7 @@ class ToolSpec:
         self.paginated = False
         self.for_user = False  # Only the simulated user can call it.
         self.read_only = isinstance(source, ImportedTool) and source.read_only
+        self.argument_rule = ARGUMENT_RULES[0]
         self.implementation: nodes.Implement | None = None
 
     def implemented(self, node: nodes.Implement) -> ToolSpec:

@@ -82,7 +82,7 @@ class DeclarationChecker:
     def _form(self, block: nodes.Block) -> list[tuple[nodes.Entry, Site]]:
         """Checks a block's fields against its form, and gives those that hold code."""
         form = FORMS[type(block)]
-        keyword = block.span.text.split()[0]
+        keyword = "tools" if isinstance(block, nodes.ToolFile) else block.span.text.split()[0]
         self.report.distinct("the field", [entry.name for entry in block.entries])
         unknown = [entry.name for entry in block.entries if entry.name.id not in form.fields]
         for name in unknown:
@@ -108,7 +108,7 @@ class DeclarationChecker:
         for entry, site in self._form(block):
             self._value(entry.value, site, owner)
 
-    check_Header = check_User = _block
+    check_Header = check_ToolFile = check_User = _block
 
     def check_nothing(self, node: nodes.Declaration) -> None:
         pass

@@ -144,11 +144,12 @@ def check_tool_arguments(call: nodes.Call, inference: Inference) -> None:
     tool = analysis.tools.get(name.id) if name else None
     if is_by_name(call, analysis) and analysis.one(nodes.Header):
         _check_call_by_name(call, inference)
-    if tool is None or analysis.report.is_full:
+    if tool is None or tool.argument_rule == "unchecked" or analysis.report.is_full:
         return
     given = arguments_by_name(call, tool.names)
     values = {key: value for key, node in given.items() if (value := literal(node, analysis)) is not UNKNOWN}
-    is_builtin = tool.extends_builtin
+    converts = tool.argument_rule == "coerced"
+    is_builtin = tool.extends_builtin and converts
     if is_builtin:
         values = analysis.domain.repair(tool.name, values) if len(values) == len(given) else {}
     for key, node in given.items():
@@ -156,7 +157,7 @@ def check_tool_arguments(call: nodes.Call, inference: Inference) -> None:
         if schema is None:
             continue
         found, value = inference.of(node), values.get(key)
-        validator = Validator(schema)
+        validator = Validator(schema, converts=converts)
         complaint = None if value is None else validator.complaint(validator.coerce(value))
         if complaint or (not is_builtin and found.cannot_be(t.of_schema(schema).kinds | _COERCED | _as_whole(schema))):
             written = tool.declared[key].type if key in tool.declared else None

@@ -13,9 +13,10 @@ from scenario_compiler.checks.declarations import check_declarations
 from scenario_compiler.checks.linker import Linker, parse_domain, tools_in
 from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
+from scenario_compiler.checks.redeclarations import check_redeclarations
 from scenario_compiler.checks.statements import check_types
 from scenario_compiler.checks.tool_paths import resolve_tool_paths
-from scenario_compiler.checks.toolset import add_cursors, collect_tools
+from scenario_compiler.checks.toolset import add_cursors, collect_tools, set_argument_rules
 from scenario_compiler.checks.user import claim_tools
 from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.core.registry import PluginError
@@ -36,12 +37,14 @@ def analyse(source: Source, files: Files, params: Mapping[str, Value] | None = N
     resolve_tool_paths(analysis, params or {})
     collect_tools(analysis, files)
     claim_tools(analysis)
+    set_argument_rules(analysis)
     check_declarations(analysis)
     check_order(analysis)
     add_cursors(analysis)
     for call, site in analysis.tool_calls:
         calls.check_tool_call(call, analysis, site)
     check_types(analysis)
+    check_redeclarations(analysis)
     lint(analysis)
     return analysis
 

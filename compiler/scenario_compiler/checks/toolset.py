@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from scenario_compiler.analysis.findings import Analysis
-from scenario_compiler.analysis.tool_specs import ToolSpec
+from scenario_compiler.analysis.report import listed
+from scenario_compiler.analysis.tool_specs import ARGUMENT_RULES, ToolSpec
 from scenario_compiler.checks.calls import check_tool_name, tool_name
 from scenario_compiler.checks.declarations import tools_named
 from scenario_compiler.checks.linker import parse_domain
 from scenario_compiler.core.diagnostics import Label
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.data.files import Files
-from scenario_compiler.schema.tool_files import read_tools
+from scenario_compiler.schema.tool_files import ListedTool, list_tools, read_tool
 from scenario_compiler.syntax import nodes
 
 
@@ -22,7 +23,8 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     _mark_read_only(shipped.declarations if shipped else [], analysis)
     for file, path in analysis.tool_paths.items():
         try:
-            for imported in read_tools(files.data("load", path, file.span), path):
+            found = list_tools(files.data("load", path, file.span), path)
+            for imported in map(read_tool, _chosen(found, file, analysis)):
                 earlier = tools.get(imported.name)
                 if earlier and not earlier.builtin:
                     label = Label(earlier.span, "first imported here")
@@ -38,6 +40,40 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     for implement in analysis.each(nodes.Implement):
         _implement(implement, analysis)
     _mark_read_only(analysis.main.declarations, analysis)
+
+
+def _chosen(found: list[ListedTool], file: nodes.ToolFile, analysis: Analysis) -> list[ListedTool]:
+    known = dict.fromkeys(tool.name for tool in found)
+    for field in ("only", "except"):
+        if written := file.get(field):
+            names = set()
+            for item in tools_named(written):
+                if (name := tool_name(item)) and name.id in known:
+                    names.add(name.id)
+                    continue
+                analysis.main.incomplete = True  # Or each use of the tool that was meant would be reported too.
+                if name:
+                    analysis.report.unknown("tool", name, known, f"the file has {listed(known) or 'none'}")
+                else:
+                    analysis.report.error(item.span, f"`{field}` takes a tool's name, or a list of them")
+            found = [tool for tool in found if (tool.name in names) == (field == "only")]
+    return found
+
+
+def set_argument_rules(analysis: Analysis) -> None:
+    header = analysis.one(nodes.Header)
+    written = header.get("arguments") if header else None
+    if written is None:
+        return
+    rule = tool_name(written)
+    if rule is None or rule.id not in ARGUMENT_RULES:
+        hint = analysis.report.suggestion(rule.id, ARGUMENT_RULES) if rule else None
+        analysis.report.error(written.span, '`arguments` is "coerced", "strict" or "unchecked"', hint)
+        return
+    for tool in analysis.tools.values():
+        # Our own code answers a built-in tool, and relies on its schema. The user's model is asked again instead.
+        if rule.id != "unchecked" or not (tool.extends_builtin or tool.for_user):
+            tool.argument_rule = rule.id
 
 
 def _implement(node: nodes.Implement, analysis: Analysis) -> None:

@@ -123,6 +123,9 @@ class Variables:
 
     def _bound(self, name: str, source: nodes.Node, unit: nodes.Node) -> Type:
         if isinstance(source, nodes.Parameter):
+            tool = self.analysis.tools.get(unit.name.id) if isinstance(unit, nodes.Tool) else None
+            if tool and tool.argument_rule == "unchecked":
+                return ANY
             return self._parameter(source, _ANY_TEXT if isinstance(unit, nodes.Fn) else t.TEXT)
         if isinstance(source, nodes.Implement):
             return (self.args(source).fields or {}).get(name, ANY)
@@ -232,6 +235,8 @@ class Variables:
         return t.join([self._once(tools[name], self._arguments_of) for name in names])
 
     def _arguments_of(self, tool: ToolSpec) -> Type:
+        if tool.argument_rule == "unchecked":
+            return t.RECORD
         if isinstance(tool.source, nodes.Tool):
             fields = {p.name.id: self._parameter(p, t.TEXT) for p in tool.source.parameters}
         elif tool.is_open or not tool.source.parameters.keys().isdisjoint(("allOf", "anyOf", "oneOf", "$ref")):

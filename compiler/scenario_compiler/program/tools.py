@@ -31,6 +31,7 @@ class Tool:
         self.talks = spec.talks
         self.paginated = spec.paginated
         self.read_only = spec.read_only
+        self.argument_rule = spec.argument_rule
         self.key = key_of("tool", spec.name)
         self.replaces: Tool | None = Tool(spec.replaces, compiler, evaluate) if spec.replaces else None
         self.description: str = source.description or (self.replaces.description if self.replaces else "")
@@ -45,7 +46,8 @@ class Tool:
         else:
             self.own_parameters, returns = source.parameters, source.returns
         self.returns = Validator(returns) if returns else None
-        self.arguments = Validator(self.own_parameters, fill_nulls=self.node is not None)
+        converts = self.argument_rule == "coerced"
+        self.arguments = Validator(self.own_parameters, fill_nulls=self.node is not None, converts=converts)
         properties = self.own_parameters.get("properties", {})
         self.defaults = {name: s.get("default") if isinstance(s, dict) else None for name, s in properties.items()}
         if self.node:  # A record in a default gains its nullable fields, as one that the agent sends does.

@@ -20,7 +20,15 @@ class ImportedTool(NamedTuple):
     read_only: bool = False
 
 
-def read_tools(content: Value, file: str) -> list[ImportedTool]:
+class ListedTool(NamedTuple):
+    """Only its name has been read, so that one which cannot be imported can still be left out."""
+
+    name: str
+    entry: dict[str, Value]
+    place: str
+
+
+def list_tools(content: Value, file: str) -> list[ListedTool]:
     measure(content)
     content = plain(content)
     for wrapper in ("result", "tools"):
@@ -28,17 +36,24 @@ def read_tools(content: Value, file: str) -> list[ImportedTool]:
             content = content[wrapper]
     if not isinstance(content, list):
         raise Fault(f"{file} has no list of tools", _SHAPES)
-    return [_read_tool(entry, f"tool {number} of {file}") for number, entry in enumerate(content, 1)]
+    return [_listed(entry, f"tool {number} of {file}") for number, entry in enumerate(content, 1)]
 
 
-def _read_tool(entry: Value, place: str) -> ImportedTool:
+def _listed(entry: Value, place: str) -> ListedTool:
     if isinstance(entry, dict) and isinstance(entry.get("function"), dict):
         entry = entry["function"]
     if not isinstance(entry, dict) or not isinstance(entry.get("name"), str) or not entry["name"]:
         raise Fault(f"{place} has no name", _SHAPES)
-    place += f" (`{entry['name']}`)"
-    if entry["name"] == "submit":
-        raise Fault(f"{place} cannot be imported: `submit` is how an agent ends the episode", "rename it")
+    return ListedTool(entry["name"], entry, f"{place} (`{entry['name']}`)")
+
+
+def read_tool(listed: ListedTool) -> ImportedTool:
+    name, entry, place = listed
+    if name == "submit":
+        raise Fault(
+            f"{place} cannot be imported: `submit` is how an agent ends the episode",
+            "rename it, or leave it out with `except`",
+        )
     given = (entry[key] for key in ("inputSchema", "input_schema", "parameters") if entry.get(key))
     parameters = next(given, {"type": "object", "properties": {}})
     returns = entry.get("outputSchema") or None
@@ -46,7 +61,7 @@ def _read_tool(entry: Value, place: str) -> ImportedTool:
         _check_schema(schema, place)
     annotations = entry.get("annotations")
     read_only = isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
-    return ImportedTool(entry["name"], str(entry.get("description") or ""), parameters, returns, read_only)
+    return ImportedTool(name, str(entry.get("description") or ""), parameters, returns, read_only)
 
 
 def _check_schema(schema: Any, place: str) -> None:

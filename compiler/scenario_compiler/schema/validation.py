@@ -64,9 +64,10 @@ def follow(reference: str, root: JsonSchema) -> Any:
 
 
 class Validator:
-    def __init__(self, schema: JsonSchema, fill_nulls: bool = False) -> None:
+    def __init__(self, schema: JsonSchema, fill_nulls: bool = False, converts: bool = True) -> None:
         self.schema = schema
         self.fill_nulls = fill_nulls  # A nullable field that was left out becomes null.
+        self.converts = converts  # Without it, `coerce` only fills nulls, and `100.0` is no integer.
 
     def complaint(self, value: Value) -> str | None:
         """Why the value does not fit, or None if it does."""
@@ -79,7 +80,8 @@ class Validator:
         except RecursionError:
             return "it is nested too deeply"
         if error is None:
-            return None
+            whole = None if self.converts else next(_made_whole(value, Validator(self.schema).coerce(value)), None)
+            return None if whole is None else f"{whole} is not of type 'integer'"
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
         message: str = error.message.replace(repr(error.instance), preview(error.instance), 1)
         if error.validator in ("anyOf", "oneOf"):
@@ -123,14 +125,14 @@ class Validator:
     def _coerce(self, value: Value, schemas: list[Any]) -> Value:
         options = [option for schema in schemas for option in self._options(schema, 0)]
         allowed = {kind for option in options for kind in _types(option)}
-        if isinstance(value, str) and "string" not in allowed:
+        if self.converts and isinstance(value, str) and "string" not in allowed:
             try:
                 parsed = parse_json(value)
             except ValueError:
                 return value
             value = value if isinstance(parsed, str) else parsed
         if isinstance(value, float) and value.is_integer() and "integer" in allowed and "number" not in allowed:
-            return int(value)
+            return int(value) if self.converts else value
         if isinstance(value, list):
             arrays = [option for option in options if "array" in _types(option)]
             return (
@@ -169,6 +171,15 @@ def with_nulls(value: Value, schema: JsonSchema) -> Value:
     """A value that fits one of our own types, with null for each nullable field that it leaves out."""
     # As an item, because a `Validator` leaves the outermost record, a tool's arguments, as it was sent.
     return Validator({"type": "array", "items": schema}, fill_nulls=True).coerce([value])[0]
+
+
+def _made_whole(given: Value, coerced: Value) -> Iterator[float]:
+    """Each float that stood for an integer. JSON Schema allows it, but code could not index or count with it."""
+    if isinstance(given, float) and isinstance(coerced, int):
+        yield given
+    elif isinstance(given, (list, dict)):
+        for key in given if isinstance(given, dict) else range(len(given)):
+            yield from _made_whole(given[key], coerced[key])
 
 
 def _types(schema: JsonSchema) -> frozenset[str] | list[str]:

@@ -141,9 +141,8 @@ class Earlier:
         reader.large = {digest: file for data in self._data.values() for digest, file in data.large.items()}
         for number, line in enumerate(lines, 1):
             if number in self._heirs:
-                yield Writer(self._held - self._heirs[number]).text(
-                    line_of(reader.trace(line.encode(), f"{self._path}:{number}"))
-                )
+                trace = reader.trace(line.encode(), f"{self._path}:{number}")
+                yield Writer(self._held - self._heirs[number]).text(line_of(trace))
             elif number not in self._dropped:
                 yield line
 

@@ -32,7 +32,7 @@ class DataFiles:
                 now = self._digest(f"{how}:{path}")
             except Fault as fault:
                 return f"{path} can no longer be read ({fault.message})"
-            if now != (trace.digests.get(key) or digest_of(compact(trace.files[key]))):
+            if now != (digest_of(compact(trace.files[key])) if key in trace.files else trace.digests[key]):
                 return f"{path} has been edited since"
         return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from scenario.traces.contents import SharedList, SharedRecord, compact, digest_of
+from scenario.traces.contents import SharedList, SharedRecord, compact, digest_of, is_large
 from scenario.traces.sources import large_files
 from scenario_compiler.core.values import Value
 from scenario_compiler.program.instance import Instance
@@ -17,6 +17,14 @@ Combine: TypeAlias = Callable[[Any], Any]
 
 Results: TypeAlias = dict[int, Any]
 """By the identity of a part of a constant, whose owner keeps it alive."""
+
+
+def has_large_state(instance: Instance) -> bool:
+    """The part that no seed changes is weighed once, and is often large by itself."""
+    derived = instance.binding.derived
+    if "large state" not in derived:
+        derived["large state"] = is_large(instance.binding.initial)
+    return bool(derived["large state"]) or is_large(instance.initial)
 
 
 def state_digest(instance: Instance) -> str:

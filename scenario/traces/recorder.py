@@ -10,8 +10,8 @@ from scenario.errors import AgentFailed, is_scorable
 from scenario.runtime import episode as live
 from scenario.runtime.drivers import Models
 from scenario.runtime.user.conversation import first_observation, opening_of
-from scenario.traces.contents import is_large, pack
-from scenario.traces.first_states import state_digest
+from scenario.traces.contents import pack
+from scenario.traces.first_states import has_large_state, state_digest
 from scenario.traces.inner import sharing
 from scenario.traces.records import Change, Exchange, Opening, Trace, Turn, Usage, UserCall, Verdict
 from scenario.traces.sharing import Shared
@@ -33,7 +33,7 @@ def record(episode: live.Episode, models: Models) -> Trace:
     own, keys = f"source:{program.source.name}", [*instance.files_read, *episode.host.read]
     large = large_files(program.files, keys)
     contents = {key: large[key].packed if key in large else pack(program.files.contents[key]) for key in keys}
-    source, is_stored = contents.pop(own), not is_large(instance.initial)
+    source, is_stored = contents.pop(own), not has_large_state(instance)
     opening = _opening(episode)
     outside_turns = [*(opening.exchanges if opening else ()), *judgements]
     trace = Trace(

@@ -41,8 +41,9 @@ def program_in(trace: Trace) -> Program:
     """The program that made a trace. It reads no file, and its `extern fn`s give their recorded results."""
     if trace.lacks:
         raise ScenarioError(
-            f"The trace of {trace.scenario}, seed {trace.seed}, lacks {', '.join(trace.lacks)}. Another line of the "
-            "file that it was cut from holds that. Read that file whole, or replay this line with --scenario FILE."
+            f"The trace of {trace.scenario}, seed {trace.seed}, lacks {', '.join(trace.lacks)}. The line that held it "
+            "is missing, or has been edited or had its keys sorted. Read the file as it was written, or replay with "
+            "--scenario FILE."
         )
     if trace.externs:  # Their results are the episode's own, and are used up.
         return _Rebuilt(trace).program

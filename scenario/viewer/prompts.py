@@ -35,7 +35,8 @@ class Prompts:
         self._sections: Recent[_Sections] = Recent(256)
 
     def of(self, trace: Trace) -> list[Section]:
-        carried = json.dumps([trace.file, trace.source, trace.files, trace.params, trace.externs])
+        files = {**trace.files, **trace.digests}  # A large one by its digest.
+        carried = json.dumps([trace.file, trace.source, files, trace.params, trace.externs])
         key = hashlib.sha256(carried.encode()).digest()
         scenario = self._scenarios.get(key, lambda: scenario_of(trace))
         settings = Settings(trace.control, **options_of(trace))

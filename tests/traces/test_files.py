@@ -84,6 +84,14 @@ def test_a_line_cut_out_says_what_it_lacks_and_replays_with_the_scenario(orders,
     assert "the first state differs" in capsys.readouterr().out
 
 
+def test_a_large_file_that_was_edited_in_its_line_does_not_pass_for_the_old_one(orders):
+    roll(2)
+    Path("out.jsonl").write_text("".join(lines()).replace(MARK, "edited"))
+    assert [trace.lacks for trace in scenario.read_traces("out.jsonl")] == [[], ["db.json"]]
+    with pytest.raises(scenario.ScenarioError, match=r"db\.json has been edited"):
+        roll(resume=True)
+
+
 def test_a_file_whose_lines_were_reordered_reads_whole(orders):
     roll()
     Path("out.jsonl").write_text("".join(reversed(lines())))

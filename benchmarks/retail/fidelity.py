@@ -77,11 +77,11 @@ def prompts(port: scenario.Scenario, folder: Path) -> Iterator[Tally]:
     for seed, task in enumerate(read_json(folder / "tasks.json")):
         prompt = port.compile(seed, token_budget=TOKEN_BUDGET).system_prompt
         sizes.append(len(tokens_of(prompt)))
-        named = {f"#{id}" for id in re.findall(r"W\d{7}", json.dumps(task["user_scenario"]))}
+        named = {f"#{id}" for id in re.findall(r"W\d{7}", json.dumps(task))}
         held += [holds_row(prompt, orders[id]) for id in named & orders.keys()]
     fits = [size <= TOKEN_BUDGET for size in sizes]
     yield Tally(f"The compiled prompt fits {TOKEN_BUDGET:,} tokens (the longest has {max(sizes):,})", fits)
-    yield Tally("It holds the row of an order that its task names", held)
+    yield Tally("It holds the row of an order that the task or its reference calls name", held)
 
 
 def holds_row(prompt: str, row: dict[str, Any]) -> bool:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 # No count, since a number may be a hidden value. No line break, so that the text after it cannot begin a line.
 GAP = " [… part left out …] "
 
 
+def _thirds(data: bytes) -> int:
+    """Thirds of a token. Qwen's tokenizer, like most, gives each digit a whole one."""
+    return 3 * len(data) - 2 * len(data.translate(None, b"0123456789"))
+
+
 def estimate_tokens(text: str) -> int:
-    """No tokenizer is at hand. Three bytes a token errs on the safe side for names, numbers and Chinese."""
-    return len(text.encode("utf-8", "replace")) // 3 + 1
+    """No tokenizer is at hand. Three bytes a token, digits aside, errs on the safe side for names and Chinese."""
+    return _thirds(text.encode("utf-8", "replace")) // 3 + 1
 
 
 def clipped(text: str, tokens: int) -> str:
@@ -18,7 +24,12 @@ def clipped(text: str, tokens: int) -> str:
     if estimate_tokens(text) <= tokens:
         return text
     data, half = text.encode("utf-8", "replace"), max(0, (tokens - 1) * 3 - len(GAP.encode())) // 2
-    return data[:half].decode(errors="ignore") + GAP + data[len(data) - half :].decode(errors="ignore")
+    head, tail = (_longest_start(end[:half], half) for end in (data, data[::-1]))
+    return head.decode(errors="ignore") + GAP + tail[::-1].decode(errors="ignore")
+
+
+def _longest_start(data: bytes, thirds: int) -> bytes:
+    return data[: bisect_right(range(1, len(data) + 1), thirds, key=lambda size: _thirds(data[:size]))]
 
 
 def fair_share(sizes: Sequence[int], tokens: int) -> int:

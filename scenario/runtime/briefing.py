@@ -40,22 +40,6 @@ def clues_in(turns: Sequence[Past]) -> list[set[str]]:
     return [names_in(past.args, past.observation) for past in reversed(turns[-_MOST_TURNS:])]
 
 
-def latest(changes: Sequence[Change]) -> list[Change]:
-    """The changes that no later one has overwritten."""
-    kept: list[Change] = []
-    written: set[Path] = set()
-    for change in reversed(changes):
-        path, shifts = change.path, change.removed and isinstance(change.path[-1], int)
-        if any(path[:length] in written for length in range(1, len(path) + (not shifts))):
-            continue
-        kept.append(change)
-        if shifts:  # Before this, the list's indexes meant other items.
-            written = {other for other in written if other[: len(path) - 1] != path[:-1]}
-        else:
-            written.add(path)
-    return kept[::-1]
-
-
 def change_lines(changes: Sequence[Change], secrets: Secrets | None) -> list[str]:
     lines = []
     for path, value, removed in changes:

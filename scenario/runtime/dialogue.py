@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from scenario.errors import ContextOverflow
 from scenario.models.messages import Message, Request
-from scenario.runtime.briefing import Briefing, Told, change_lines, latest, system_prompt, told_parts
+from scenario.runtime.briefing import Briefing, Told, change_lines, system_prompt, told_parts
 from scenario.runtime.budget import budget_of, note, room_beside, shrinking, tokens_in
 from scenario.runtime.episode import Episode, TurnRecord
 from scenario.runtime.replies import HEADING, TAGS_ONLY, Grammar, Reading
@@ -17,6 +17,7 @@ from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import code, inert, inert_json, one_line, prose, screen
 from scenario_compiler.core.values import Value, plain, to_json
 from scenario_compiler.effects import Hide
+from scenario_compiler.evaluator.changes import latest
 from scenario_compiler.evaluator.state import Change
 from scenario_compiler.prompt.clipping import clipped_together, estimate_tokens
 from scenario_compiler.prompt.excerpts import ABSENT, value_at

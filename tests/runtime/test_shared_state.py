@@ -1,7 +1,9 @@
 """Shared state behaves as a deep copy would. One tool runs any list of operations, and plain Python runs them too."""
 
+import gc
 import json
 import random
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -193,6 +195,33 @@ def test_a_write_does_not_hide_an_earlier_one_that_a_removal_has_moved():
     for one in latest(episode_of(env).changes):
         apply(state, *one)
     assert state == env.state
+
+
+def test_a_stored_history_does_not_grow_with_the_episode():
+    env = started("if turn == 9 { kept = history }\nreturn len(kept)", "kept: []")
+    assert [env.step({"name": "t"}).observation for _ in range(11)][-3:] == ["8", "8", "8"]
+
+
+def test_an_episode_holds_only_what_it_has_changed():
+    body = 'db.rows[f"r{n}"].n += 1; del xs[n]; return sum(row.n for row in values(db.rows)) + len(where(xs, id=3))'
+    hidden = 'db: {rows: {f"r{n}": {n: n} for n in range(2000)}}, xs: [{id: n} for n in range(2000)]'
+    head = "scenario s { domain: mcp }\nrequire randint(0, 1) == 1"
+    loaded = scenario.loads(f"{head}\nhidden {{ {hidden} }}\ntool t(n: int) {{ {body} }}")
+    env = loaded.env()
+    env.reset(0)
+    env.step({"name": "t", "arguments": {"n": 0}})
+    tracemalloc.start()
+    try:
+        env.reset(1)
+        step = env.step({"name": "t", "arguments": {"n": 7}})
+        twin = env.fork()
+        gc.collect()
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert step.observation == str(sum(range(2000)) + 2)
+    assert twin.state == env.state
+    assert held < 30_000
 
 
 @pytest.mark.parametrize(("value", "is_same"), [("1.0", True), ("true", False), ('"1"', False)])

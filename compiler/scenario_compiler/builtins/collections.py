@@ -7,7 +7,7 @@ from typing import Any
 
 from scenario_compiler.analysis.builtins import Items, Record, Stream, builtin
 from scenario_compiler.core.errors import Fault
-from scenario_compiler.core.values import Entity, Kind, Value, describe
+from scenario_compiler.core.values import Entity, Kind, Shared, Value, describe
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.frame import Frame
 
@@ -170,8 +170,14 @@ def where(frame: Frame, rows: Items, /, **fields: Value) -> Items:
             frame.spend(len(rows) // 16)
         else:
             frame.spend(len(rows))
-            rows = [row for row in rows if operators.equal(frame, operators.field(row, name), wanted)]
+            rows = _matching(frame, rows, name, wanted)
     return rows
+
+
+def _matching(frame: Frame, rows: Items, name: str, wanted: Value) -> Items:
+    """Of shared state, only the rows that match become views."""
+    looked_at = rows.current() if isinstance(rows, Shared) else rows
+    return [rows[at] for at, row in enumerate(looked_at) if operators.equal(frame, operators.field(row, name), wanted)]
 
 
 def _indexed(kind: Kind, name: str, wanted: Value) -> Items:

@@ -57,11 +57,21 @@ def memo_of(value: Value) -> dict[Any, Any] | None:
     return getattr(value, "memo", None) if len(value) >= _REMEMBERED else None
 
 
+def _memo_made(constant: Value) -> dict[Any, Any]:
+    """The same for a constant of any size, such as a row that episodes keep coming back to."""
+    if not hasattr(constant, "memo"):
+        constant.memo = {}
+    memo: dict[Any, Any] = constant.memo
+    return memo
+
+
 class Shared:
     """A constant with one episode's changes laid over it. `evaluator/views.py` has its two kinds."""
 
-    __slots__ = ("base",)
+    __slots__ = ("base", "edits")
     base: Any
+    edits: Any
+    """None until something is written in it."""
 
     def current(self) -> Any:
         """A real list or record of its items, for reading only."""
@@ -231,11 +241,11 @@ def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, i
             if cls is not dict and cls is not list:
                 if cls in SCALARS or not constants or not isinstance(item, (list, dict)):
                     continue
-                if issubclass(cls, Shared):
+                if is_view := issubclass(cls, Shared):
                     written = list(item.written())
                     deeper += written
                     items, item = items + len(written), item.base
-                if (memo := memo_of(item)) is not None:
+                if (memo := _memo_made(item) if is_view else memo_of(item)) is not None:
                     if "extent" not in memo:
                         memo["extent"] = _extent([item.copy()], True, room - depth)
                     more_items, more_chars, more_depth = memo["extent"]
@@ -287,9 +297,16 @@ def to_text(value: Value) -> str:
     """Text as it is, an entity as its name, and anything else as JSON."""
     if isinstance(value, (str, Entity)):
         return str(value)
-    if isinstance(value, (list, dict)):
-        measure(value)
-    return to_json(value)
+    if isinstance(value, Shared) and value.edits is None:
+        value = value.base
+    # All episodes then share the text of a row that none has changed. A list could be `history`, which grows.
+    memo = _memo_made(value) if type(value) is FrozenRecord else {}
+    if "text" not in memo:
+        if isinstance(value, (list, dict)):
+            measure(value)
+        memo["text"] = to_json(value)
+    text: str = memo["text"]
+    return text
 
 
 def describe(value: Value) -> str:

@@ -349,14 +349,14 @@ class ExpressionCompiler:
         given = dict(zip(names, node.arguments, strict=False)) | {entry.name.id: entry.value for entry in node.keywords}
         given |= {p.name.id: p.default for p in fn.parameters if p.default and p.name.id not in given}
         slots = {parameter.name.id: self.local(parameter.name) for parameter in fn.parameters}
-        steps = 4 + cost(fn)
+        steps, bound = 4 + cost(fn), [slots[name] for name in given]
 
         def call(frame: Frame, *values: Value) -> Value:
             frame.spend(steps)
-            arguments = dict(zip(given, values, strict=True))
             if fn.body is None:
+                arguments = dict(zip(given, values, strict=True))
                 return frame.weigh(frame.host.call(fn.name.id, [frame.weigh(arguments[name]) for name in names]))
-            frame.locals.update({slots[name]: value for name, value in arguments.items()})
+            frame.locals.update(zip(bound, values, strict=False))
             try:
                 return self.expression(fn.body)(frame)
             except RecursionError:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from scenario_compiler.core import limits
 from scenario_compiler.core.errors import Fault
-from scenario_compiler.core.values import SCALARS, Value, plain, thaw
+from scenario_compiler.core.values import SCALARS, FrozenList, Value, memo_of, plain, thaw
 from scenario_compiler.evaluator.changes import Change, Path, Revision, differences, revision, same
 from scenario_compiler.evaluator.journal import Journal
 from scenario_compiler.evaluator.views import ABSENT, ListView, RecordView, View, view_of
@@ -185,8 +185,11 @@ class State:
                 destination.open()  # If it is inside `value`, it is now among the edits.
             for key in value.edited():
                 self._storable(value.peek(key), destination)
+        elif _is_small(value):
+            return thaw(value)
         else:
-            return thaw(value) if _is_small(value) else view_of(value, self._readers)
+            may_grow = isinstance(value, list) and memo_of(value) is None  # As `history` does.
+            return view_of(FrozenList(value) if may_grow else value, self._readers)
         return value
 
     # The end of a block

@@ -33,7 +33,7 @@ class Edits:
 
 
 class View(Shared):
-    __slots__ = ("__weakref__", "edits", "key", "parent", "readers", "seen")
+    __slots__ = ("__weakref__", "key", "parent", "readers", "seen")
 
     def __init__(
         self, base: Any, readers: list[View], parent: weakref.ref[View] | None = None, key: Any = None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scenario_compiler.analysis.report import listed
 from scenario_compiler.analysis.symbols import Symbol
+from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import Diagnostic, did_you_mean
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import CompileError, EvaluationError, Fault
@@ -194,10 +195,13 @@ def _once(code: Code) -> Code:
         if kept:
             value, read = kept[0]
         else:
-            earlier, host.read = host.read, {}
+            # It has a budget of its own, so that the first seed to be drawn has as many steps left as any other.
+            earlier, host.read, steps, frame.steps = host.read, {}, frame.steps, limits.STEPS
             value = frame.constant(code(frame))
-            read, host.read = host.read, earlier
-            if not host.calls:
+            read, host.read, used, frame.steps = host.read, earlier, limits.STEPS - frame.steps, steps
+            if host.calls:
+                frame.spend(used)
+            else:
                 kept.append((value, read))
         host.read |= read
         return value

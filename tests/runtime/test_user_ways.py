@@ -72,7 +72,7 @@ def test_a_bad_call_is_tried_again_under_a_grammar(bad):
     assert (step.observation, step.failed, env.state["flips"]) == ("I cannot find it.", False, 0)
     second, third = (request.regex for request in model.requests[2:])
     good, words, stop = (
-        tagged(text).replace("\n", "") for text in (call("set_airplane", on=False), "Hi.", "###STOP###")
+        tagged(text).replace("\n", "") for text in (call("set_airplane", on=False), "It is #W12.", "###STOP###")
     )
     assert [bool(re.fullmatch(second, reply)) for reply in (good, words, stop)] == [True] * 3
     assert [bool(re.fullmatch(third, reply)) for reply in (good, words, stop)] == [False, True, True]

@@ -17,8 +17,9 @@ STOP = "###STOP###"
 
 _STOP = re.compile(r"[`*]*#{2,} ?STOP ?#{2,}[`*]*\.?", re.IGNORECASE)
 _CALL = re.compile(r"(?:\[\s*)?\{")
-# For engines. The limit on length ends the reply of a small model that would run on to the token limit.
-_WORDS = r"[^<{\[` \n#][^<{#]{0,600}"
+# For engines. The last try's limit on length ends the reply of a small model that would run on to the token limit.
+_WORDS = r"[^<{\[` \n#][^<{]*"
+_FEW_WORDS = _WORDS.removesuffix("*") + "{0,600}"
 
 
 class Leaving:
@@ -61,12 +62,13 @@ class Options(NamedTuple):
     @property
     def grammar(self) -> Grammar:
         """The last try allows no call, so that an engine with grammars cannot fail it by calling badly."""
-        spoken = [_WORDS, *([STOP] if self.may_end else [])]
+        stop = [STOP] if self.may_end else []
+        last_resort = _tagged([_FEW_WORDS, *stop])
         if not self.may_call:
-            return Grammar(last_resort=_tagged(spoken))
+            return Grammar(last_resort=last_resort)
         names = "|".join(re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", name) for name in self.tools)
         call = rf'\{{"name": "({names})", "arguments": \{{[^<\n]*\}}\}}'
-        return Grammar(last_resort=_tagged(spoken), pattern=_tagged([*spoken, call]))
+        return Grammar(last_resort=last_resort, pattern=_tagged([_WORDS, *stop, call]))
 
 
 def _tagged(patterns: list[str]) -> str:

@@ -166,7 +166,8 @@ class _Place:
 
     def _in_parameters(self) -> bool:
         levels = self.cursor.levels
-        return len(levels) > 1 and bool(re.fullmatch(r"\s*(?:tool|fn|extern\s+fn)\s+\S+\s*", levels[1].head))
+        is_open = len(levels) > 1 and levels[1].opener == "("
+        return is_open and bool(re.fullmatch(r"\s*(?:tool|fn|extern\s+fn)\s+\S+\s*", levels[1].head))
 
     def _is_type(self) -> bool:
         cursor = self.cursor

@@ -66,7 +66,7 @@ def score(episode: Episode, how: Literal["submitted", "ended", "truncated"], rep
         last = episode.turns[-1]
         note = f"The reward is 0, as bad arguments for `{episode.notes[_KEPT]}` may have caused this: {_line(error)}"
         episode.state.journal.put(episode.turns, len(episode.turns) - 1, replace(last, notes=[*last.notes, note]))
-        judgements = list(episode.attempt.judgements) if episode.attempt else []
+        judgements = list(episode.attempt.judgements or ()) if episode.attempt else []
         episode.ending = Ending(how, reply, 0.0, {}, {}, judgements)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 import scenario
+from scenario.agents.scripts import moves, play, solution_of
 from tests.support.scripted import call
 
 SHOP = """
@@ -107,6 +108,22 @@ def test_a_reward_cannot_change_the_state_through_an_argument(reader):
     with pytest.raises(scenario.EvaluationError, match="changes `orders`, which a reward may only read"):
         env.submit("")
     assert env.state == before
+
+
+def test_a_script_may_call_a_function_that_fills_its_own_record():
+    scn = scenario.loads(SHOP + 'solution { cancel("A"); expect tally(log) == {A: 2} }')
+    env = scn.env()
+    env.reset(0)
+    assert play(env, moves(env, solution_of(scn))).done
+
+
+def test_a_large_shared_state_is_changed_by_a_body_and_not_by_a_reward():
+    text = SHOP.replace('{A: {status: "open", tags: ["new"]}}', '{str(n): {status: "open"} for n in range(500)}')
+    env = started('reward r { score: close(orders["8"]) == null }', text)
+    assert env.step(call("cancel", id="7")).observation == "closed"
+    with pytest.raises(scenario.EvaluationError, match="may only read"):
+        env.submit("")
+    assert [env.state["orders"][key]["status"] for key in "78"] == ["closed", "open"]
 
 
 def test_a_trigger_cannot_change_the_state_through_an_argument():

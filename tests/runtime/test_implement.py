@@ -58,7 +58,7 @@ def test_default_runs_a_built_in_tool(load):
 
 def test_the_prompt_quotes_the_body_and_its_functions(load):
     scn = load('fn check(n) { if n > 9 { return fail("many") } }\nimplement cancel { check(limit); return "gone" }')
-    prompt = str(scn.compile(0))
+    prompt = scn.compile(0).system_prompt
     assert 'check(limit); return "gone"' in prompt and 'if n > 9 { return fail("many") }' in prompt
 
 
@@ -80,6 +80,12 @@ def test_read_only_marks(load):
     text = 'tool peek() { return 1 }\nreadonly peek, ping\nimplement "get-order" { return 1 }'
     marked = {name for name, tool in binding_of(load(text, domain="swe")).tools.items() if tool.read_only}
     assert marked == {"get-order", "peek", "ping", "read_file", "list_directory", "glob", "search_file_content"}
+
+
+def test_the_prompt_says_which_tools_only_read_and_how_arguments_are_checked(load):
+    prompt = load("", domain='mcp, arguments: "unchecked"').compile(0).system_prompt
+    assert "Find one.\n\nIt only reads" in prompt and prompt.count("It only reads") == 1
+    assert prompt.count("without validating") == 3
 
 
 def test_a_redeclaration_that_loses_nothing_is_quiet(load):

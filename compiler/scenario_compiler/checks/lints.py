@@ -139,7 +139,7 @@ def _shadowed_perturbations(analysis: Analysis) -> None:
 
 
 def _is_told_to_a_model(analysis: Analysis) -> bool:
-    if any(not (isinstance(tool.source, nodes.Tool) and tool.source.body) for tool in analysis.tools.values()):
+    if any(tool.code is None for tool in analysis.tools.values()):
         return True
     return any(not unit.uses.builtins.isdisjoint(("simulate", "default", "judge")) for unit in analysis.units.values())
 

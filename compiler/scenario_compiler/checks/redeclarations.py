@@ -30,7 +30,8 @@ def check_redeclarations(analysis: Analysis) -> None:
     for tool in analysis.tools.values():
         if tool.implementation:
             _hidden_names(tool, analysis)
-        old = tool.replaces.source if tool.replaces else None
+        declared = tool.replaces if tool.implementation else tool
+        old = declared.replaces.source if declared and declared.replaces else None
         if isinstance(tool.source, nodes.Tool) and isinstance(old, ImportedTool):
             lost = list(_losses(tool, tool.source, old, analysis))
             if lost:

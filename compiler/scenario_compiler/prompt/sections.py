@@ -177,7 +177,7 @@ class Prompt:
         ]
         returns = tool.returns and type_text(tool.returns.schema, tool.returns.schema)
         note = _USERS_OWN if tool.name in self.instance.binding.user_tools else ""
-        description = f"{note}{tool.description}"
+        description = "\n\n".join(filter(None, [f"{note}{tool.description}", *_habits(tool)]))
         return {"name": tool.name, "description": description, "parameters": parameters, "returns": returns}
 
     def _examples(self) -> Iterator[dict[str, str]]:
@@ -294,6 +294,15 @@ class WholePrompt(Prompt):
 
 def _present(texts: dict[str, str]) -> list[Section]:
     return [Section(name, text) for name, text in texts.items() if text]
+
+
+def _habits(tool: Tool) -> Iterator[str]:
+    if tool.read_only and not tool.code and not tool.builtin:  # A body, or the domain's role, already shows it.
+        yield "It only reads, so a call changes nothing."
+    if tool.argument_rule == "strict":
+        yield "It refuses an argument of the wrong type."
+    elif tool.argument_rule == "unchecked":
+        yield "It runs on any arguments, without validating them."
 
 
 def _about(field: Value) -> str:

@@ -24,7 +24,7 @@ class ContextOverflow(SimulationError):
     """The messages do not fit in the model's window.
 
     When a model raises it, the environment drops the older half of the history and asks again. It reaches the caller
-    only if the turn does not fit with no history.
+    only if the turn does not fit with no history and its long texts shortened.
 
     Example:
         >>> import scenario

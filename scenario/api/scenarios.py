@@ -163,7 +163,7 @@ class Scenario:
             params: Parameters for this episode alone. They override the scenario's.
             base_prompt: Your own text, in place of the sections `role`, `actions` and `examples`.
                 `{tool_definitions}` and `{demonstrations}` in it are filled in.
-            token_budget: Past this many tokens, a world's tables keep only the task's evidence and its neighbours.
+            token_budget: Past this many tokens, large state and tables keep only the rows that the task needs.
 
         Returns:
             The prompt, with the episode's task, answer and tools.
@@ -220,7 +220,7 @@ class Scenario:
             share: Whether episodes of one seed that send the same messages share one reply.
             base_prompt: As for `compile`.
             reminder: Your own last line for each request, in place of the one that asks for the tags.
-            token_budget: As for `compile`.
+            token_budget: The most tokens in any request to a model. Past it, large state and long histories are cut.
 
         Returns:
             The new environment.

@@ -39,7 +39,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="A template for the prompt's first three sections.")
     ] = None,
     token_budget: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Prompt token budget. World tables are cut to fit.")
+        int, typer.Option(metavar="N", min=1, help="Prompt token budget. Large state and tables are cut to fit.")
     ] = TOKEN_BUDGET,
     sets: options.Set = None,
     params: options.ParamsFile = None,

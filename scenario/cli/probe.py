@@ -28,7 +28,7 @@ def command(
     ] = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 16,
     token_budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Prompt token budget. World tables are cut to fit.")
+        int | None, typer.Option(metavar="N", min=1, help="Prompt token budget. Large state and tables are cut to fit.")
     ] = None,
     format: Annotated[Literal["text", "markdown", "json"], typer.Option("--format")] = "text",
     output: options.Output = None,

@@ -131,7 +131,7 @@ def replay_listening(
         return Replay(None, difference)
     if difference := _first_state_differs(trace, env):
         return Replay(None, difference)
-    state = env.state
+    state = env.state if trace.version == 1 else None  # A copy, which only version 1 needs.
     for turn in trace.turns:
         is_last = turn is trace.turns[-1] and trace.ending != "submitted"
         recording.exchanges = deque(turn.exchanges + (trace.judgements if is_last else []))
@@ -141,7 +141,7 @@ def replay_listening(
         except ScenarioError as error:
             return Replay(None, f"turn {turn.number} differs: {error}", turn.number)
         recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()
-        if _have_one_effect(recorded["changes"], now["changes"], state, env):
+        if state is not None and _have_one_effect(recorded["changes"], now["changes"], state, env):
             recorded["changes"] = now["changes"]
         for field in _COMPARED:
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):

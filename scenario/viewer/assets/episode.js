@@ -35,6 +35,7 @@ function exchangeView(exchange) {
     el("span.quiet.right", purpose, exchange.cut_off && " · cut off", exchange.shared && " · shared"),
   ];
   return fold(heading, () => [
+    ...(exchange.notes ?? []).map((note) => el("p.note", note)),
     exchange.thinking && labelled("Thinking", text(exchange.thinking, { kind: "thinking" })),
     labelled("As the model wrote it", text(exchange.text)),
     el("p.quiet", exchange.shared ? "Another episode paid for this reply." : usageText(exchange.usage)),

@@ -101,6 +101,8 @@ class Scenario:
         ('refund_desk', 'mcp', {'flakiness': 0.2}, [])
         >>> [tool["function"]["name"] for tool in scn.tools]
         ['get_order', 'refund', 'support_notes']
+        >>> scn.size, scenario.loads("scenario bank { domain: mcp }\\neach n in [4, 5, 6]").size
+        (None, 3)
     """
 
     def __init__(self, program: Program, params: Params | None = None) -> None:

@@ -179,7 +179,7 @@ class Episode:
         return cast(S, self.stores[cls])
 
     def append(self, items: list[Any], *more: Any) -> None:
-        self.state.journal.extend(items, list(more))
+        self.state.journal.extend(items, more)
 
     def checkpoint(self) -> tuple[Any, ...]:
         self.state.journal.commit()
@@ -227,8 +227,15 @@ class Episode:
 
     def frame(self, **context: Value) -> Frame:
         instance = self.instance
-        known = {"turn": len(self.turns), "clock": self.clock, "history": self.history, "initial": instance.initial}
-        frame = Frame(0, self.host, instance.values, self.state.values, {**known, "screen": self.shown, **context})
-        frame.context["domain"] = instance.program.domain
+        known = {
+            "turn": len(self.turns),
+            "clock": self.clock,
+            "history": self.history,
+            "initial": instance.initial,
+            "screen": self.shown,
+            "domain": instance.program.domain,
+        }
+        known.update(context)
+        frame = Frame(0, self.host, instance.values, self.state.values, known)
         frame.store = self.state
         return frame

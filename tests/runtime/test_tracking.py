@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 import scenario
-from scenario.runtime.briefing import latest
+from scenario_compiler.evaluator.changes import latest
 from scenario_compiler.evaluator.state import Change
 from tests.support.scripted import Scripted, call, started, tagged
 

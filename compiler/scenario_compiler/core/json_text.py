@@ -26,7 +26,10 @@ def parse_json(text: str, *, unique_keys: bool = False) -> Value:
     # The check of each integer costs a call, so text too short to hold a huge one goes without.
     decoder = _UNIQUE if unique_keys else _SHORT if len(text) < _MAX_DIGITS else _LONG
     try:
-        value = decoder.decode(text)
+        # `decode` also searches for white space at both ends, which takes as long as parsing a short call.
+        value, end = decoder.raw_decode(text) if text[:1] == "{" and text[-1] == "}" else (None, -1)
+        if end != len(text):
+            value = decoder.decode(text)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     if len(text) > 2 * limits.NESTING and text.count("[") + text.count("{") > limits.NESTING:

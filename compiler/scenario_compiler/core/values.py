@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from scenario_compiler.core import limits
 from scenario_compiler.core.errors import Fault
@@ -242,9 +242,10 @@ def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, i
                 if cls in SCALARS or not constants or not isinstance(item, (list, dict)):
                     continue
                 if is_view := issubclass(cls, Shared):
-                    written = list(item.written())
+                    view = cast(Shared, item)
+                    written = list(view.written())
                     deeper += written
-                    items, item = items + len(written), item.base
+                    items, item = items + len(written), view.base
                 if (memo := _memo_made(item) if is_view else memo_of(item)) is not None:
                     if "extent" not in memo:
                         memo["extent"] = _extent([item.copy()], True, room - depth)

@@ -19,10 +19,12 @@ def as_record(frame: Frame, value: Value) -> Record | None:
 
 
 def _as_items(frame: Frame, value: Value) -> Items | None:
+    if isinstance(value, list):
+        return value
     if isinstance(value, (dict, str)):
         frame.make_items(len(value))
         return list(value)
-    return value if isinstance(value, list) else None
+    return None
 
 
 def _as_text(frame: Frame, value: Value) -> str | None:

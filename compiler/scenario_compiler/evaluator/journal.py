@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 _ABSENT, _LENGTH, _INSERT, _DELETE = object(), object(), object(), object()
@@ -22,7 +23,7 @@ class Journal:
         if old is _ABSENT and id(container) in self._orders:
             self.extend(self._orders[id(container)][1], [key])
 
-    def extend(self, items: list[Any], more: list[Any]) -> None:
+    def extend(self, items: list[Any], more: Iterable[Any]) -> None:
         self._entries.append((items, _LENGTH, len(items)))
         items.extend(more)
 

@@ -148,6 +148,8 @@ def _ordering(symbol: str, operation: Callable[[Any, Any], Any]) -> Operator:
 
 
 def contains(frame: Frame, item: Value, collection: Value) -> bool:
+    if type(item) is str and type(collection) in _RECORDS:
+        return item in collection
     if isinstance(collection, dict):
         return item is not None and record_key(item) in collection
     if isinstance(collection, list):

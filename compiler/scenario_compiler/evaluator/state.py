@@ -210,7 +210,10 @@ class State:
         # Paths have the indexes of the end of the block, so removals go first, and those of outer lists before others.
         changes = sorted(removals, key=lambda change: len(change.path)) if removals else removals
         slots.sort(key=itemgetter(0))
-        plans = [self._revision(old, _peek(container, key)) for _, _, container, key, old in slots]
+        plans = [
+            None if type(old) in SCALARS else self._revision(old, _peek(container, key))
+            for _, _, container, key, old in slots
+        ]
         for (_, path, container, key, old), plan in zip(slots, plans, strict=True):
             new = _peek(container, key)
             if new is ABSENT:

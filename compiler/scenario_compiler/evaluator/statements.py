@@ -35,6 +35,8 @@ def block_cost(body: list[nodes.Statement]) -> int:
 class Compiler(ExpressionCompiler):
     def block(self, body: list[nodes.Statement]) -> Code:
         statements = [self.statement(node) for node in body]
+        if len(statements) == 1:
+            return statements[0]
 
         def run(frame: Frame) -> object:
             for statement in statements:

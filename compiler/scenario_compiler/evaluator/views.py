@@ -46,7 +46,8 @@ class View(Shared):
         self.seen: dict[Any, View] | None = None  # Items read in this turn, so that two names for one are one object.
 
     def _child(self, key: Any, value: Value) -> Value:
-        if not isinstance(value, (dict, list)):
+        is_record = isinstance(value, dict)
+        if not is_record and not isinstance(value, list):
             return value
         seen = self.seen
         if seen is None:
@@ -54,7 +55,7 @@ class View(Shared):
             self.readers.append(self)
         elif key in seen:
             return seen[key]
-        cls = RecordView if isinstance(value, dict) else ListView
+        cls = RecordView if is_record else ListView
         child = seen[key] = cls(value, self.readers, weakref.ref(self), key)
         return child
 
@@ -236,10 +237,11 @@ class ListView(View):
     def __getitem__(self, position: Any) -> Value:
         if isinstance(position, slice):
             return [self[at] for at in range(len(self))[position]]
-        position = range(len(self))[position]
         if self.edits is None:
-            index, value = position, self.base[position]
+            value = self.base[position]
+            index = position % len(self.base)
         else:
+            position = range(len(self))[position]
             index, value = self.base_index(position), self.peek(position)
             if index >= len(self.base) or value is not self.base[index]:
                 return value
@@ -349,7 +351,7 @@ def alike(left: Value, right: Value, same: Callable[[Value, Value], bool]) -> bo
         if isinstance(left, list):
             return all(a is b or same(a, b) for a, b in zip(left, right, strict=True))
         return all(key in right and (item is right[key] or same(item, right[key])) for key, item in left.items())
-    keys = chain({*left.edited(), *right.edited()}, _out_of_step(left, right) if isinstance(left, list) else ())
+    keys = chain({*left.edited(), *right.edited()}, _out_of_step(left, right) if type(left) is ListView else ())
     return all(same(left.peek(key), right.peek(key)) for key in keys)
 
 

@@ -30,6 +30,7 @@ _SCALAR_TYPES: dict[str, tuple[type, ...]] = {
     "boolean": (bool,),
 }
 _SCALAR_KEYWORDS = {"type", "title", "description", "default"}
+_LIST_KEYWORDS = {*_SCALAR_KEYWORDS, "items"}
 _RECORD_KEYWORDS = {*_SCALAR_KEYWORDS, "properties", "required", "additionalProperties"}
 _PLAIN_KEYWORDS = frozenset(
     ["type", "description", "default", "title", "minimum", "maximum", "enum", "items", "properties", "required"]
@@ -94,21 +95,24 @@ class Validator:
         schema = self.schema
         if not isinstance(schema, dict) or schema.get("type") != "object" or not schema.keys() <= _RECORD_KEYWORDS:
             return None
-        return {
-            name: _SCALAR_TYPES.get(str(field.get("type")), ())
-            for name, field in schema.get("properties", {}).items()
-            if isinstance(field, dict) and field.keys() <= _SCALAR_KEYWORDS
-        }
+        return {name: _scalar_types(field) for name, field in schema.get("properties", {}).items()}
 
     def _is_simple(self, value: Value) -> bool:
-        """Whether it is a record of scalars that fits as it is. Most tools' arguments are."""
+        """Whether it is a record of scalars, or of lists of them, that fits as it is. Most tools' arguments are."""
         fields = self._simple_fields
         if fields is None or type(value) is not dict:
             return False
         for name, item in value.items():
-            if type(item) not in fields.get(name, ()):
+            if type(item) not in fields.get(name, ()) and not self._is_simple_list(name, item):
                 return False
         return all(map(value.__contains__, self.schema.get("required", ())))
+
+    def _is_simple_list(self, name: str, value: Value) -> bool:
+        field = self.schema.get("properties", {}).get(name)
+        if type(value) is not list or not isinstance(field, dict) or field.get("type") != "array":
+            return False
+        types = _scalar_types(field.get("items")) if field.keys() <= _LIST_KEYWORDS else ()
+        return bool(types) and all(map(types.__contains__, map(type, value)))
 
     @cached_property
     def _full(self) -> Any:
@@ -188,6 +192,12 @@ def _types(schema: JsonSchema) -> frozenset[str] | list[str]:
     if "enum" in schema or "const" in schema:
         return [json_type(value) for value in schema.get("enum", [schema.get("const")])]
     return ["object"] if "properties" in schema else _EVERY_TYPE
+
+
+def _scalar_types(schema: Any) -> tuple[type, ...]:
+    """The types that fit a schema which asks for no more than a type of scalar."""
+    is_bare = isinstance(schema, dict) and schema.keys() <= _SCALAR_KEYWORDS
+    return _SCALAR_TYPES.get(str(schema.get("type")), ()) if is_bare else ()
 
 
 def _item(array: JsonSchema, index: int) -> Any:

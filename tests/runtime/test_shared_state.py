@@ -230,3 +230,37 @@ def test_states_are_compared_as_json_data(value, is_same):
     twin = env.fork()
     env.step({"name": "t"})
     assert episode_of(env).state.same_as(episode_of(twin).state) is is_same
+
+
+READS = """
+[*xs, *r]; {**r, z: 1}; xs + xs; [0] + xs; initial.xs + xs; 2 * ns; ns[::-2]; ns[-1]; ns < [9]; [9] > ns; [ns] == [ns]
+xs[1] in xs; initial.xs[2] in xs; r == initial.r; initial.xs == xs; not ns; f"{r} {xs!r}"; str(xs); json(r, indent=2)
+sorted(xs, by="id", reverse=true); sorted(r); sorted([ns, [0]]); min(xs, by="id"); max(ns); sum(ns); sum([ns], [])
+any(ns); all(ns); enumerate(ns); zip(ns, r); reversed(xs); keys(r); values(r); items(r); get(r, "a", 5); get(xs, -1)
+where(xs, id=2); where(xs, tags=[2]); join(ns, "-"); choice(xs); sample(xs, 2); shuffle(ns); mentions("2 3 7", ns)
+fail(r); end(xs); simulate("x", facts=ns, fallback=r); r.missing; xs[9]; xs.id; r[0]; ns + r; ns < r
+"""
+
+
+@pytest.mark.parametrize(
+    "edits", ["", "del r.a; r.b.c += [1]; r.d = ns; del xs[0]; xs[0].id = 9; del ns[1]; ns += [7]"]
+)
+def test_every_way_of_reading_a_view_gives_what_a_copy_gives(edits, monkeypatch):
+    reads = [read.strip() for read in READS.strip().replace("\n", ";").split(";")]
+    tools = "\n".join(f"tool t{n}() {{ {edits}\nreturn {read} }}" for n, read in enumerate(reads))
+    state = "xs: same([{id: n, tags: [n]} for n in range(4)]), ns: [2, 1, 3], r: same({a: 1, b: {c: [2]}})"
+    loaded = scenario.loads(
+        f"scenario s {{ domain: mcp }}\nfn same(v) = parse_json(json(v))\nhidden {{ {state} }}\n{tools}"
+    )
+
+    def outcome(n):
+        env = loaded.env()
+        env.reset(0)
+        try:
+            return env.step({"name": f"t{n}"}).observation
+        except scenario.EvaluationError as error:
+            return str(error)
+
+    copies = [outcome(n) for n in range(len(reads))]
+    monkeypatch.setattr(state_module, "COPIED_ITEMS", 0)
+    assert [outcome(n) for n in range(len(reads))] == copies

@@ -98,7 +98,7 @@ def read_action(text: str, tools: Mapping[str, Tool], domain: Format, has_user: 
     tool = tools[name]
     if isinstance(arguments, str):
         arguments = _parsed(arguments, "`arguments`") if arguments.strip() else {}
-    if not isinstance(arguments, dict | None):
+    if arguments is not None and not isinstance(arguments, dict):
         raise Malformed(f"Error: the arguments of `{name}` must be a JSON object, not {describe(arguments)}.")
     repairs = tool.extends_builtin and tool.arguments.converts
     request = _request(tool, domain.repair(name, arguments or {}) if repairs else arguments or {})
@@ -148,7 +148,7 @@ def name_and_arguments(action: Value) -> tuple[str, Value]:
 
 def _request(tool: Tool, arguments: dict[str, Value]) -> Request:
     cursor = arguments.pop("cursor", None) if tool.paginated else None
-    if not isinstance(cursor, str | None):
+    if cursor is not None and not isinstance(cursor, str):
         raise bad_arguments(tool, f"`cursor` must be the text of a `next_cursor`, not {preview(cursor)}")
     given = tool.arguments.coerce(arguments)
     # A later page runs nothing, so it may leave out what the first call gave.

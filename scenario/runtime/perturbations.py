@@ -44,9 +44,8 @@ class Perturbations:
             if count_call(episode, schedule, frame, schedule.trigger.name == covering)
             and (found := _effect(episode, schedule, call, frame))
         ]
-        overlays = any(isinstance(effect, Overlay) for _, effect in due)
-        self.closes_overlay = covering is not None and not overlays
-        winner = next((found for found in due if isinstance(found.effect, Takeover)), None)
+        self.closes_overlay = covering is not None and not any(isinstance(effect, Overlay) for _, effect in due)
+        winner = next((found for found in due if isinstance(found.effect, Takeover)), None) if due else None
         self.winner = None if self.closes_overlay else winner
         if winner or self.closes_overlay:
             taker = type(self.winner.effect) if self.winner else Overlay
@@ -63,6 +62,8 @@ class Perturbations:
 
     def apply(self, reply: Reply, call: Call, paging: Effect | None = None) -> Reply:
         """`paging` cut the first page of a list, and cuts this later one whether or not its trigger fired."""
+        if not self.fired and not paging:
+            return reply
         effects = [effect for _, effect in self.fired if not isinstance(effect, Hide)]
         if paging and not self.winner and not self.closes_overlay:
             effects = [paging if isinstance(effect, Paginate) else effect for effect in effects]

@@ -238,8 +238,10 @@ def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, i
             if cls is str or cls is Date:
                 chars += len(item)
                 continue
+            if cls in SCALARS:
+                continue
             if cls is not dict and cls is not list:
-                if cls in SCALARS or not constants or not isinstance(item, (list, dict)):
+                if not constants or not isinstance(item, (list, dict)):
                     continue
                 if is_view := issubclass(cls, Shared):
                     view = cast(Shared, item)
@@ -296,6 +298,9 @@ def _indented(value: Value, margin: str, step: str) -> str:
 
 def to_text(value: Value) -> str:
     """Text as it is, an entity as its name, and anything else as JSON."""
+    if type(value) is dict:
+        measure(value)
+        return _ENCODER.encode(value)
     if isinstance(value, (str, Entity)):
         return str(value)
     if isinstance(value, Shared) and value.edits is None:

@@ -115,6 +115,8 @@ class Schedule:
         if self.limit is not None and fired >= self.limit:
             return progress, False
         is_on = frame.context["tool"] in trigger.on
+        if not (is_on or held or spent):
+            return progress, False
         released = False
         if (held or spent) and (is_on or trigger.until_sees_every_call):
             ends = bool(trigger.evaluate("until", frame, self.key, turn))

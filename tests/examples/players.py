@@ -6,6 +6,7 @@ Each answers from the call and the state alone, and knows nothing of the solutio
 import json
 import re
 
+from scenario.runtime.patches import PATCH
 from tests.support.scripted import Scripted, tagged
 
 
@@ -18,7 +19,9 @@ class Player(Scripted):
 
     def reply(self, request):
         if request.purpose == "track":
-            return json.dumps({name: self.state[name] for name in request.schema["properties"]})
+            changed = {name: value for name, value in self.state.items() if value != self.before[name]}
+            patch = [{"op": "replace", "path": f"/{name}", "value": value} for name, value in changed.items()]
+            return json.dumps({PATCH: patch})
         observation = self.act(self.call["name"], self.call["arguments"], self.state, self.earlier)
         self.earlier.append(self.call["arguments"])
         return tagged(observation)
@@ -28,7 +31,7 @@ class Player(Scripted):
         step = env.step
 
         def watched(action):
-            self.call, self.state = action, env.state
+            self.call, self.state, self.before = action, env.state, env.state
             return step(action)
 
         env.step = watched

@@ -38,6 +38,7 @@ _KINDS = {"fn": Kind.Function, "module": Kind.Module, "state": Kind.Variable, "k
 _SITES = {
     "tool": sites.BODY,
     "implement": sites.BODY,
+    "command": sites.COMMAND,
     "fn": sites.FN,
     "invariant": sites.INVARIANT,
     "perturb": sites.PERTURB,
@@ -47,7 +48,20 @@ _SITES = {
     "test": sites.SCRIPT,
 }
 _BOUND = re.compile(r"\b(?:let|for)\s+([\w\s,()]+?)\s*(?:=|\bin\b)")
-_OPENS_STATEMENTS = ("if", "elif", "else", "for", "retry", "do", "tool", "implement", "fn", "solution", "test")
+_OPENS_STATEMENTS = (
+    "if",
+    "elif",
+    "else",
+    "for",
+    "retry",
+    "do",
+    "tool",
+    "implement",
+    "command",
+    "fn",
+    "solution",
+    "test",
+)
 
 
 def _item(label: str, kind: Kind, about: About, insert: str | None = None) -> types.CompletionItem:

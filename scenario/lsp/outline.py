@@ -19,6 +19,7 @@ _KINDS: dict[type, Kind] = {
     nodes.TypeAlias: Kind.TypeParameter,
     nodes.Tool: Kind.Method,
     nodes.Implement: Kind.Method,
+    nodes.Command: Kind.Method,
     nodes.Each: Kind.Constant,
     nodes.World: Kind.Namespace,
     nodes.Entity: Kind.Class,

@@ -37,6 +37,8 @@ class Format:
     """How the self-contained prompt says that a perturbation's reply is shown."""
     takes_text: tuple[str, str] | None = None
     """The tool and the argument that get a line of plain text in `scenario play`."""
+    shell_tools: tuple[str, ...] = ()
+    """The tools that a `shell` block runs."""
 
     def file(self, name: str) -> Path:
         """`tools.scn`, `role.md.j2` or `starter.scn`, which lie beside the module that defines the domain."""

@@ -39,6 +39,8 @@ class Analysis:
         self.report = report
         self.domain = domain
         self.tools: dict[str, ToolSpec] = {}
+        self.programs: dict[str, nodes.Command | None] = {}  # Of the shell: those that `on` may name.
+        self.command_locals: dict[nodes.Command, list[nodes.Name]] = {}  # They are written nowhere.
         self.tool_paths: dict[nodes.ToolFile, str] = {}  # With the parameters filled in.
         self.path_params: dict[str, str] = {}  # The parameters in those paths, with the values that were checked.
         self.task: dict[str, Symbol] = {}  # Each field of `task` that the file gives.

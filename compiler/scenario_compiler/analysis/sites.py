@@ -31,6 +31,7 @@ WORLD_SETTING = Site("this setting", sees="parameters")
 ENTITY = Site("an entity's field", frozenset(["self", "index"]), sees="world")
 INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial"]))
 BODY = Site("a tool's body", _BEFORE_CALL, role="body")
+COMMAND = Site("a command", _BEFORE_CALL, role="body")
 PERTURB = Site("a perturbation", _BEFORE_CALL)
 EVENT = Site("an event", _BEFORE_CALL | _OUTCOME)
 SIGHT = Site("what the user sees", _EPISODE)
@@ -78,10 +79,13 @@ FORMS: dict[type[nodes.Block], Form] = {
         {"persona": RESET, "knows": RESET, "sees": SIGHT, "tools": None, "opens": SETTING, "ends": SETTING},
         ("persona",),
     ),
+    nodes.Shell: Form({**dict.fromkeys(["cwd", "user", "host", "env", "disk", "date"], RESET), "programs": None}),
     nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
     nodes.Reward: Form({"when": REWARD_CONDITION, "score": REWARD, "gate": REWARD, "weight": SETTING}),
     nodes.World: Form({"lore": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),
     nodes.Page: Form(dict.fromkeys(["url", "title", "date", "text"], WORLD), ("url", "title", "text")),
 }
+
+COMMAND_LOCALS = ("argv", "stdin", "cwd")
 
 TASK_DEFAULTS = {"prompt": "", "system": "", "answer": None, "max_turns": 30, "idle_ok": False}

@@ -18,11 +18,13 @@ _SINGLE: dict[type[nodes.Named], str] = {
     nodes.Header: "scenario",
     nodes.Task: "task",
     nodes.User: "user",
+    nodes.Shell: "shell",
     nodes.Solution: "solution",
 }
 _NAME_SPACES: dict[tuple[type[nodes.Named], ...], str] = {
     (nodes.Tool,): "the tool",
     (nodes.Perturb, nodes.Event): "the trigger",
+    (nodes.Command,): "the command",
     (nodes.Reward,): "the reward",
     (nodes.Test,): "the test",
 }
@@ -108,7 +110,7 @@ class DeclarationChecker:
         for entry, site in self._form(block):
             self._value(entry.value, site, owner)
 
-    check_Header = check_ToolFile = check_User = _block
+    check_Header = check_ToolFile = check_User = check_Shell = _block
 
     def check_nothing(self, node: nodes.Declaration) -> None:
         pass
@@ -161,6 +163,13 @@ class DeclarationChecker:
             body.bind(name, node)
         body.visit_all(node.body)
 
+    def check_Command(self, node: nodes.Command) -> None:
+        body = self._unit(node, sites.COMMAND)
+        names = self.analysis.command_locals[node] = [nodes.Name(node.name.span, name) for name in sites.COMMAND_LOCALS]
+        for name in names:
+            body.bind(name, node)
+        body.visit_all(node.body)
+
     def check_Hidden(self, node: nodes.Hidden) -> None:
         self._dos(node, None)
         for entry in node.entries:
@@ -198,10 +207,20 @@ class DeclarationChecker:
         on = node.get("on")
         for written in tools_named(on) if on else ():
             name = calls.tool_name(written)
-            if name is None or not calls.check_tool_name(name, self.analysis):
+            if name is None or not self._check_target(name):
                 self.analysis.misaimed.add(node)
             if name is None:
                 self.report.error(written.span, "`on` takes a tool's name, or a list of them")
+
+    def _check_target(self, name: nodes.Name) -> bool:
+        analysis = self.analysis
+        if name.id in analysis.programs or name.id in analysis.tools:
+            return True
+        if not analysis.one(nodes.Shell) or not analysis.one(nodes.Header) or analysis.main.may_lack(name.id):
+            return calls.check_tool_name(name, analysis)
+        hint = f'to strike a program that is no `command`, list it: `shell {{ programs: ["{name.id[:80]}"] }}`'
+        self.report.unknown("tool or command", name, [*analysis.tools, *analysis.programs], hint)
+        return False
 
     def check_Event(self, node: nodes.Event) -> None:
         self.check_Perturb(node)

@@ -101,7 +101,11 @@ class Linker:
         parsed = parse_domain(domain)
         self.report.extend(parsed.diagnostics if parsed else ())
         main.builtin_tools = tools_in(parsed) + (user_tools() if has_user else [])
-        for node in parsed.declarations if parsed else ():
+        declarations = list(parsed.declarations if parsed else ())
+        has_shell = any(isinstance(node, nodes.Shell) for node in main.declarations) or "shell" in main.doubtful
+        if has_shell and (shell := parse_library("shell", "state.scn")):
+            declarations += shell.declarations
+        for node in declarations:
             if isinstance(node, nodes.Hidden):
                 for entry in node.entries:
                     declared = main.symbols.get(entry.name.id)
@@ -114,7 +118,7 @@ class Linker:
                         )
                         self.report.error(declared.name.span, message)
                     state.append(main.symbols[entry.name.id])
-        return state
+        return list(dict.fromkeys(state))
 
     def _module(self, name: str, parsed: Parsed, prefix: str) -> Module:
         module = Module(prefix)

@@ -119,7 +119,7 @@ def _takes_over(perturb: nodes.Perturb, analysis: Analysis) -> str | None:
 def _shadowed_perturbations(analysis: Analysis) -> None:
     """The first effect that takes over wins, so one that always does leaves nothing for later ones."""
     always: dict[str | None, nodes.Perturb] = {}  # By tool. None stands for all of the agent's.
-    users = {name for name, tool in analysis.tools.items() if tool.for_user}
+    users = {name for name, tool in analysis.tools.items() if tool.for_user}.union(analysis.programs)
     for perturb in analysis.each(nodes.Perturb):
         effect = _takes_over(perturb, analysis)
         if effect is None:
@@ -139,7 +139,7 @@ def _shadowed_perturbations(analysis: Analysis) -> None:
 
 
 def _is_told_to_a_model(analysis: Analysis) -> bool:
-    if any(tool.code is None for tool in analysis.tools.values()):
+    if analysis.one(nodes.Shell) or any(tool.code is None for tool in analysis.tools.values()):
         return True
     return any(not unit.uses.builtins.isdisjoint(("simulate", "default", "judge")) for unit in analysis.units.values())
 

@@ -14,6 +14,7 @@ from scenario_compiler.checks.linker import Linker, parse_domain, tools_in
 from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
 from scenario_compiler.checks.redeclarations import check_redeclarations
+from scenario_compiler.checks.shell import collect_programs
 from scenario_compiler.checks.statements import check_types
 from scenario_compiler.checks.tool_paths import resolve_tool_paths
 from scenario_compiler.checks.toolset import add_cursors, collect_tools, set_argument_rules
@@ -37,6 +38,7 @@ def analyse(source: Source, files: Files, params: Mapping[str, Value] | None = N
     resolve_tool_paths(analysis, params or {})
     collect_tools(analysis, files)
     claim_tools(analysis)
+    collect_programs(analysis)
     set_argument_rules(analysis)
     check_declarations(analysis)
     check_order(analysis)

@@ -57,7 +57,7 @@ class _Walker:
             inference.clauses(root.clauses)
             for entry in root.entries:
                 inference.of(entry.value)
-        elif isinstance(root, (nodes.Tool, nodes.Implement, nodes.Do, nodes.Script)):
+        elif isinstance(root, (nodes.Tool, nodes.Implement, nodes.Command, nodes.Do, nodes.Script)):
             self.block(root.body)
 
     def block(self, body: list[nodes.Statement]) -> None:
@@ -101,7 +101,7 @@ class _Walker:
     check_Require = check_Expect
 
     def check_Return(self, node: nodes.Return) -> None:
-        if node.value is None or not isinstance(self.root, (nodes.Tool, nodes.Implement)):
+        if node.value is None or not isinstance(self.root, (nodes.Tool, nodes.Implement, nodes.Command)):
             return
         hint = "a body returns a value, `fail`, `simulate`, `default` or `end`; other effects belong in a `perturb`"
         self.inference.need(node.value, _RETURNED, "a tool cannot return {}", hint)

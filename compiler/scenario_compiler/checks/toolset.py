@@ -94,12 +94,12 @@ def _mark_read_only(declarations: list[nodes.Declaration], analysis: Analysis) -
 
 
 def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
-    """The tools that a trigger is `on`. It meets one of the user's only by naming it."""
+    """The tools that a trigger is `on`. It meets one of the user's, or a shell's program, only by naming it."""
     on = trigger.get("on")
     if on is None:
         return [name for name, tool in analysis.tools.items() if not tool.for_user]
     names = [name.id for name in map(tool_name, tools_named(on)) if name]
-    return [name for name in names if name in analysis.tools]
+    return [name for name in names if name in analysis.tools or name in analysis.programs]
 
 
 def add_cursors(analysis: Analysis) -> None:

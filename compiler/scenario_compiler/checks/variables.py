@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 _DEEPEST = 30  # A name's type is worked out when it is first needed, unless the stack is already this deep.
 _ANY_TEXT = Type(t.kinds("text date entity"))  # A `fn` has no way to say "date" or "entity".
-_BODIES = (nodes.Tool, nodes.Implement)
+_BODIES = (nodes.Tool, nodes.Implement, nodes.Command)
+_PROGRAM_ARGS = {"argv": t.list_of(t.TEXT), "stdin": t.TEXT, "cwd": t.TEXT, "env": t.RECORD}
 _SIMPLE = {
     **dict.fromkeys(["observation", "reply", "screen", "target"], t.TEXT),
     "turn": t.INT,
@@ -127,6 +128,8 @@ class Variables:
             if tool and tool.argument_rule == "unchecked":
                 return ANY
             return self._parameter(source, _ANY_TEXT if isinstance(unit, nodes.Fn) else t.TEXT)
+        if isinstance(source, nodes.Command):
+            return _PROGRAM_ARGS[name]
         if isinstance(source, nodes.Implement):
             return (self.args(source).fields or {}).get(name, ANY)
         assert isinstance(source, (nodes.Let, nodes.For, nodes.Clause))
@@ -197,7 +200,7 @@ class Variables:
     def _episode(self, name: str) -> Type:
         analysis = self.analysis
         if name == "tool":
-            return self._names(analysis.tools)
+            return self._names([*analysis.tools, *analysis.programs])
         if name == "fired":
             return t.list_of(self._names(node.name.id for node in analysis.each(nodes.Perturb)))
         if name == "task":
@@ -214,25 +217,27 @@ class Variables:
     def _names(self, names: Iterable[str]) -> Type:
         return t.one_of(names) if self._is_whole else t.TEXT
 
-    def args(self, place: nodes.Block | nodes.Tool | nodes.Implement | None) -> Type:
+    def args(self, place: nodes.Named | None) -> Type:
         """Of the calls that a trigger or a body meets, or of all calls."""
         return self._once(place, self._args)
 
-    def _args(self, place: nodes.Block | nodes.Tool | nodes.Implement | None) -> Type:
+    def _args(self, place: nodes.Named | None) -> Type:
         tools = self.analysis.tools
         if isinstance(place, nodes.Block) and place.get("on") is None:
             return self.args(None)
         names = (
             tools
             if place is None
-            else [place.name.id]
-            if isinstance(place, _BODIES)
             else tools_of(place, self.analysis)
+            if isinstance(place, nodes.Block)
+            else [place.name.id]
         )
         is_sure = self._is_whole or (isinstance(place, _BODIES) and not self._doubtful)
-        if not is_sure or place in self.analysis.misaimed or not all(name in tools for name in names):
+        known = tools.keys() | self.analysis.programs.keys()
+        if not is_sure or place in self.analysis.misaimed or not known.issuperset(names):
             return t.RECORD
-        return t.join([self._once(tools[name], self._arguments_of) for name in names])
+        program = t.record_of(_PROGRAM_ARGS)
+        return t.join([self._once(tools[name], self._arguments_of) if name in tools else program for name in names])
 
     def _arguments_of(self, tool: ToolSpec) -> Type:
         if tool.argument_rule == "unchecked":

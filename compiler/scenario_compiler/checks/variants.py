@@ -9,13 +9,21 @@ from scenario_compiler.syntax import nodes
 Key: TypeAlias = tuple[str, str]
 
 # Their fields are replaced one at a time, so `task { max_turns: 50 }` keeps the prompt.
-_MERGED = (nodes.Header, nodes.Task, nodes.User)
+_MERGED = (nodes.Header, nodes.Task, nodes.User, nodes.Shell)
 _NAME_SPACES: dict[type, str] = {
     **dict.fromkeys([nodes.Param, nodes.Constant, nodes.Each, nodes.Fn, nodes.World], "value"),
     **dict.fromkeys([nodes.Perturb, nodes.Event], "trigger"),
     **{
         cls: cls.__name__
-        for cls in (nodes.Tool, nodes.Implement, nodes.Reward, nodes.Solution, nodes.Test, nodes.TypeAlias)
+        for cls in (
+            nodes.Tool,
+            nodes.Implement,
+            nodes.Command,
+            nodes.Reward,
+            nodes.Solution,
+            nodes.Test,
+            nodes.TypeAlias,
+        )
     },
 }
 

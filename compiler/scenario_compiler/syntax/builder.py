@@ -65,6 +65,7 @@ class Builder:
     perturb = _block(nodes.Perturb)
     event = _block(nodes.Event)
     user = _block(nodes.User)
+    shell = _block(nodes.Shell)
     task = _block(nodes.Task)
     reward = _block(nodes.Reward)
     include = _after_keyword(nodes.Include)
@@ -136,6 +137,9 @@ class Builder:
 
     def implement(self, children: Children) -> nodes.Implement:
         return nodes.Implement(_span(children[:2]), _name(children[1]), children[2])
+
+    def command(self, children: Children) -> nodes.Command:
+        return nodes.Command(_span(children[:2]), _name(children[1]), children[2])
 
     def read_only(self, children: Children) -> nodes.ReadOnly:
         return nodes.ReadOnly(_span(children), [_name(token) for token in children[1::2]])

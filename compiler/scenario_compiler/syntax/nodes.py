@@ -436,6 +436,16 @@ class Implement(Named):
     body: Body
 
 
+class Shell(Block):
+    pass
+
+
+class Command(Named):
+    """A program of the shell."""
+
+    body: Body
+
+
 class ReadOnly(Declaration):
     names: list[Name]
 

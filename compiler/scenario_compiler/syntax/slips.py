@@ -12,7 +12,7 @@ from scenario_compiler.syntax.tokens import SyntaxFault, Token
 DECLARATION_WORDS = (
     *("scenario", "import", "include", "param", "let", "fn", "extern", "type", "require", "hidden", "track"),
     *("invariant", "rule", "tool", "tools", "example", "world", "perturb", "event", "user", "task", "reward"),
-    *("solution", "test", "each", "implement", "readonly"),
+    *("solution", "test", "each", "implement", "readonly", "shell", "command"),
 )
 
 _BRACES = "a block goes in braces, with no colon"
@@ -53,6 +53,8 @@ _SLIPS = [
     (r"^\s*fn \w+\(.*\)\s*§", "write `fn name(a, b) = expression`, or `fn name(a, b) { statements }`"),
     (r"^\s*each\b[^\[({]*§", "write `each name in list`"),
     (r"^\s*implement \w+\s*§\(", "the tool already has its parameters: `implement name { … }`"),
+    (r"^\s*command \w+\s*§\(", "a command finds its arguments in `argv`: `command name { … }`"),
+    (r"^\s*command \w+§[-.]", 'a name such as this goes in quotes: `command "apt-get" { … }`'),
     (r"^\s*readonly tool §", "declare the tool, and mark it on a line of its own: `readonly name`"),
     (r"^\s*tool \w+\s*§[{:]", "a tool needs parentheses, even with no parameters: `tool name() { … }`"),
     (r"^\s*(rule|invariant|require|track|readonly|import|include|tools)\s*§:", r"there is no colon after `\1`"),

@@ -22,6 +22,7 @@ class Swe(Domain):
     line_labels = tuple(f"{label}:" for label in _SHELL_LINES)
     blank = "(none)"
     takes_text = "run_shell_command", "command"
+    shell_tools = ("run_shell_command",)
 
     def answerers(self) -> Mapping[str, Answerer]:
         from scenario.domains.swe.repository import ANSWERERS

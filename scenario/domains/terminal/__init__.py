@@ -28,6 +28,7 @@ class Terminal(Domain):
     start = "user@host:~$ "
     shows_state = "first"
     takes_text = "bash", "command"
+    shell_tools = "bash", "send_keys"
     failure_note = (
         "Show a failure's reply as the command's output, with the prompt and the command before it and a new prompt "
         "after."

@@ -73,16 +73,16 @@ def costs_of(port: scenario.Scenario, tasks: list[list[Call]]) -> Costs:
 
 def timed_round(port: scenario.Scenario, tasks: list[list[Call]], first_seed: int) -> tuple[float, float, float]:
     envs = [port.env() for _ in tasks]
-    start = time.process_time()
+    start = time.perf_counter()
     for seed, env in enumerate(envs, first_seed):
         env.reset(seed)
-    reset = time.process_time()
+    reset = time.perf_counter()
     for env, calls in zip(envs, tasks, strict=True):
         for call in calls:
             env.step(call)
-    stepped = time.process_time()
+    stepped = time.perf_counter()
     rewards = [env.submit().reward for env in envs]
-    scored = time.process_time()
+    scored = time.perf_counter()
     assert set(rewards) == {1}
     return (reset - start) / len(envs), (stepped - reset) / sum(map(len, tasks)), (scored - stepped) / len(envs)
 

@@ -49,6 +49,7 @@ class Analysis:
         self.schemas: dict[nodes.TypeExpr, JsonSchema] = {}
         self.tool_calls: list[tuple[nodes.Expr, Site]] = []  # In scripts and examples.
         self.fn_calls: dict[nodes.Expr, Site] = {}  # Each call of a `fn`, and where it stands.
+        self.service_calls: dict[nodes.Expr, str] = {}  # Each call of a service's method, and that service's name.
         self.order: list[Symbol] = []  # Each symbol after all that it needs.
         self.types: dict[nodes.Node, Type] = {}  # Of each expression but a literal, and each name that is declared.
         self.sources: dict[Local, list[nodes.Node]] = {}  # The parameters, `let`s and loops that give each its value.

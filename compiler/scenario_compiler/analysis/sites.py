@@ -15,21 +15,22 @@ class Site(NamedTuple):
     role: Literal["value", "body", "do", "script"] = "value"
 
 
-_EPISODE = frozenset(["turn", "clock", "history", "initial", "screen"])
+SERVICES = "extern service"  # What a call of a service's method needs from the runtime. It is no name of the language.
+_EPISODE = frozenset([SERVICES, "turn", "clock", "history", "initial", "screen"])
 _BEFORE_CALL = _EPISODE | {"tool", "args", "target"}
 _OUTCOME = frozenset(["observation", "result", "failed", "fired"])
-CONTEXT_NAMES = _BEFORE_CALL | _OUTCOME | {"reply", "reward", "self", "index"}
+CONTEXT_NAMES = (_BEFORE_CALL - {SERVICES}) | _OUTCOME | {"reply", "reward", "self", "index"}
 SAME_STATE = "same_state"  # What the built-in needs from the runtime. It is no name of the language, nor reserved.
 
 RESET = Site("a value that is drawn at reset")
 DEFAULT = Site("a default", sees="parameters")
 BANK = Site("the list of an `each`", sees="parameters")
 SETTING = Site("a setting that is fixed at reset", sees="constants")
-FN = Site("a function", CONTEXT_NAMES | {SAME_STATE})
+FN = Site("a function", CONTEXT_NAMES | {SAME_STATE, SERVICES})
 WORLD = Site("a world", sees="world")
 WORLD_SETTING = Site("this setting", sees="parameters")
 ENTITY = Site("an entity's field", frozenset(["self", "index"]), sees="world")
-INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial"]))
+INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial", SERVICES]))
 BODY = Site("a tool's body", _BEFORE_CALL, role="body")
 COMMAND = Site("a command", _BEFORE_CALL, role="body")
 PERTURB = Site("a perturbation", _BEFORE_CALL)
@@ -71,7 +72,8 @@ def _trigger(site: Site) -> dict[str, Site | None]:
 
 FORMS: dict[type[nodes.Block], Form] = {
     nodes.Header: Form({"domain": None, "about": RESET, "start": RESET, "arguments": None}, ("domain",)),
-    nodes.ToolFile: Form({"only": None, "except": None}),
+    nodes.ToolFile: Form({"only": None, "except": None, "by": None}),
+    nodes.Service: Form({"with": RESET, "errors": SETTING, "timeout": SETTING}),
     nodes.Example: Form({"action": None, "observation": RESET}, ("action", "observation")),
     nodes.Perturb: Form({**_trigger(PERTURB), "effect": PERTURB}, ("effect",), PERTURB._replace(role="do")),
     nodes.Event: Form(_trigger(EVENT), (), EVENT._replace(role="do")),

@@ -7,7 +7,7 @@ from typing import Literal
 from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.syntax import nodes
 
-SymbolKind = Literal["param", "let", "fn", "state", "world", "kind", "module", "task"]
+SymbolKind = Literal["param", "let", "fn", "state", "world", "kind", "module", "task", "service"]
 
 
 class Uses:

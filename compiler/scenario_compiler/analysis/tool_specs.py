@@ -25,6 +25,7 @@ class ToolSpec:
         self.source = source
         self.builtin = builtin
         self.replaces: ToolSpec | None = None
+        self.service: str | None = None  # The `extern service` that answers it.
         self.paginated = False
         self.for_user = False  # Only the simulated user can call it.
         self.read_only = isinstance(source, ImportedTool) and source.read_only

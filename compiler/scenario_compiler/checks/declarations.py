@@ -29,6 +29,7 @@ _NAME_SPACES: dict[tuple[type[nodes.Named], ...], str] = {
     (nodes.Test,): "the test",
 }
 
+_KEYWORDS: dict[type[nodes.Block], str] = {nodes.ToolFile: "tools", nodes.Service: "extern service"}
 _MISPLACED = {
     ("event", "effect"): "an event changes state in its `do { … }` block; a `perturb` has an `effect`",
     ("event", "do"): "write `do { … }`, with no colon",
@@ -84,7 +85,7 @@ class DeclarationChecker:
     def _form(self, block: nodes.Block) -> list[tuple[nodes.Entry, Site]]:
         """Checks a block's fields against its form, and gives those that hold code."""
         form = FORMS[type(block)]
-        keyword = "tools" if isinstance(block, nodes.ToolFile) else block.span.text.split()[0]
+        keyword = _KEYWORDS.get(type(block)) or block.span.text.split()[0]
         self.report.distinct("the field", [entry.name for entry in block.entries])
         unknown = [entry.name for entry in block.entries if entry.name.id not in form.fields]
         for name in unknown:
@@ -110,7 +111,7 @@ class DeclarationChecker:
         for entry, site in self._form(block):
             self._value(entry.value, site, owner)
 
-    check_Header = check_ToolFile = check_User = check_Shell = _block
+    check_Header = check_Service = check_ToolFile = check_User = check_Shell = _block
 
     def check_nothing(self, node: nodes.Declaration) -> None:
         pass

@@ -49,6 +49,10 @@ def _are_calls(value: Value) -> bool:
     return all(type(call) is int and call >= 1 for call in (value if isinstance(value, list) else [value]))
 
 
+def _are_names(value: Value) -> bool:
+    return value is not None and all(isinstance(name, str) for name in value)
+
+
 def _given(value: Value) -> bool:
     return value is not None
 
@@ -66,10 +70,16 @@ _TRIGGER = {
         "an effect", kinds("effect failure"), _given, "to make the call fail with a reply, write `fail(reply)`"
     ),
 }
+SERVICE_FIELDS = {
+    "with": Need("a record of the service's arguments", kinds("record"), _given),
+    "errors": Need('a list of the names of exceptions, such as `["ValueError"]`', kinds("list"), _are_names),
+    "timeout": Need("a number of seconds above 0", t.NUMERIC, lambda value: value is not None and value > 0),
+}
 _GRADE, _GRADING = t.NUMERIC, 'write a condition, or `judge("…")` to have a model grade it'
 _NEEDS: dict[type, dict[str, Need]] = {
     nodes.Perturb: _TRIGGER,
     nodes.Event: _TRIGGER,
+    nodes.Service: SERVICE_FIELDS,
     nodes.Task: {"max_turns": _count(1), "idle_ok": _FLAG},
     nodes.User: {"opens": _FLAG, "ends": _FLAG},
     nodes.World: {"variants": _count(1), "narrate": _FLAG},

@@ -26,6 +26,7 @@ _KINDS: dict[type, SymbolKind] = {
     nodes.Each: "let",
     nodes.Fn: "fn",
     nodes.World: "world",
+    nodes.Service: "service",
 }
 _PYTHON_MODULES = ("random", "math", "json", "re", "datetime", "os", "sys", "time", "typing")
 _DECLARE_ONE = (

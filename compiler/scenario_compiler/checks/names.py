@@ -9,7 +9,7 @@ from itertools import chain
 from scenario_compiler.analysis.builtins import BUILTINS, Builtin
 from scenario_compiler.analysis.findings import Analysis, Meaning, Unit
 from scenario_compiler.analysis.report import listed
-from scenario_compiler.analysis.sites import CONTEXT_NAMES, FN, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.analysis.sites import CONTEXT_NAMES, FN, SERVICES, TASK_DEFAULTS, WHERE_KNOWN, Site
 from scenario_compiler.analysis.symbols import Local, Module, Symbol, Uses
 from scenario_compiler.checks import calls
 from scenario_compiler.checks.linker import standard_modules
@@ -123,7 +123,7 @@ class Resolver:
         if meaning is not None:
             return self._record(node, meaning)
         if not self.module.may_lack(node.id):
-            known = chain(self.locals, self.site.context, self.module.symbols, BUILTINS)
+            known = chain(self.locals, self.site.context - {SERVICES}, self.module.symbols, BUILTINS)
             if node.id in self.analysis.tools:
                 self.report.error(
                     node.span, f"`{node.id}` is a tool", "call it as a statement of its own, in a `solution` or `test`"
@@ -202,12 +202,17 @@ class Resolver:
             self.report.error(node.span, f"`{text}` is a function, not a value", f"call it: `{text}(…)`")
         elif isinstance(meaning, Symbol) and meaning.kind == "module":
             self.report.error(node.span, f"`{text}` is a module, not a value", f"use one of its names: `{text}.name`")
+        elif isinstance(meaning, Symbol) and meaning.kind == "service":
+            self.report.error(node.span, f"`{text}` is a service, not a value", f"call a method: `{text}.state()`")
 
     # Calls
 
     def visit_Call(self, node: nodes.Call) -> None:
         self.visit_all([*node.arguments, *node.keywords, *node.spreads])
         callee = node.callee
+        if isinstance(callee, nodes.Field) and (service := self._service_of(callee)):
+            self._call_service(node, callee, service)
+            return
         if isinstance(callee, nodes.Name):
             meaning = self._resolve_function(callee)
         elif isinstance(callee, nodes.Field) and self._is_qualified(callee):
@@ -221,6 +226,22 @@ class Resolver:
             self.analysis.fn_calls[node] = self.site
         if meaning is not None:
             calls.check_function_call(node, meaning, self.root, self.site, self.report)
+
+    def _service_of(self, callee: nodes.Expr) -> Symbol | None:
+        owner = callee.owner if isinstance(callee, nodes.Field) else None
+        if not isinstance(owner, nodes.Name) or owner.id in self.locals:
+            return None
+        symbol = self.module.symbols.get(owner.id)
+        return symbol if symbol and symbol.kind == "service" else None
+
+    def _call_service(self, node: nodes.Call, method: nodes.Field, service: Symbol) -> None:
+        """Only the caller binds a service, so its methods are checked when an environment is made."""
+        self.analysis.meanings[method.owner] = service
+        self.analysis.service_calls[node] = service.key
+        self.uses.context.setdefault(SERVICES, method.span)
+        self.report.distinct("the argument", [keyword.name for keyword in node.keywords])
+        if method.name.id.startswith("_"):
+            self.report.error(method.name.span, f"`{method.name.id}` is private", "call a public method")
 
     def _resolve_function(self, callee: nodes.Name) -> Meaning | None:
         # A value can never be called, so `let date = date("2041-03-09")` or a parameter named `url` hides no function.
@@ -323,6 +344,8 @@ class Resolver:
 
     def _may_have_statements(self, callee: nodes.Expr) -> bool:
         """Whether it names a `fn` that is worth calling for what it does, or is most likely a misspelling of one."""
+        if self._service_of(callee):
+            return self.site.role != "script"  # An agent acts only by calling tools.
         module: Module | None = self.module
         if isinstance(callee, nodes.Field) and isinstance(callee.owner, nodes.Name):
             owner = self.module.symbols.get(callee.owner.id)

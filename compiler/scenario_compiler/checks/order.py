@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from scenario_compiler.analysis.findings import Analysis, Unit
-from scenario_compiler.analysis.sites import FN, WHERE_KNOWN
+from scenario_compiler.analysis.sites import FN, SERVICES, WHERE_KNOWN
 from scenario_compiler.analysis.symbols import Symbol, Uses
 from scenario_compiler.core.diagnostics import Label, Span
 from scenario_compiler.syntax import nodes
@@ -120,7 +120,10 @@ def _check_sight(root: nodes.Node, unit: Unit, analysis: Analysis) -> None:
         hint = "only a tool's body or a `do` block may call a function that changes the state"
         report.error(span, f"`{span.text}` changes `{name}`, which {site.noun} may only read", hint)
     for name, span in unit.uses.context.items():
-        if name not in site.context and span.text not in (name, "element"):
+        if name == SERVICES and name not in site.context:
+            hint = "a service starts after the episode is drawn: call it in a tool, a trigger or a reward"
+            report.error(span, f"`{span.text}` calls a service, which {site.noun} cannot do", hint)
+        elif name not in site.context and span.text not in (name, "element"):
             report.error(
                 span, f"`{span.text}` reads `{name}`, which has no value in {site.noun}", WHERE_KNOWN.get(name)
             )

@@ -115,7 +115,7 @@ class _Walker:
     def check_Perform(self, node: nodes.Perform) -> None:
         if isinstance(node.value, nodes.Call) and isinstance(self.root, nodes.Script):
             self._tool_call(node.value)
-        elif node.value in self.analysis.fn_calls:
+        elif node.value in self.analysis.fn_calls or node.value in self.analysis.service_calls:
             wanted = t.DATA if isinstance(self.root, nodes.Do) else t.DATA | {"failure"}
             self.inference.need(node.value, wanted, "this gives {}, which is never used", "`return` it from a tool")
 

@@ -22,6 +22,7 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     shipped = parse_domain(analysis.domain)
     _mark_read_only(shipped.declarations if shipped else [], analysis)
     for file, path in analysis.tool_paths.items():
+        service = _service_of(file, analysis)
         try:
             found = list_tools(files.data("load", path, file.span), path)
             for imported in map(read_tool, _chosen(found, file, analysis)):
@@ -30,6 +31,7 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
                     label = Label(earlier.span, "first imported here")
                     analysis.report.error(file.span, f"the tool `{imported.name}` is imported twice", None, (label,))
                 tools[imported.name] = ToolSpec(imported.name, file.span, imported)
+                tools[imported.name].service = service
         except Fault as fault:
             analysis.report.error(file.span, fault.message, fault.hint)
             analysis.main.incomplete = True
@@ -40,6 +42,21 @@ def collect_tools(analysis: Analysis, files: Files) -> None:
     for implement in analysis.each(nodes.Implement):
         _implement(implement, analysis)
     _mark_read_only(analysis.main.declarations, analysis)
+
+
+def _service_of(file: nodes.ToolFile, analysis: Analysis) -> str | None:
+    written = file.get("by")
+    if written is None:
+        return None
+    known = [name for name, symbol in analysis.main.symbols.items() if symbol.kind == "service"]
+    if not isinstance(written, nodes.Name):
+        analysis.report.error(written.span, "`by` takes the name of an `extern service`, with no quotes")
+    elif written.id in known:
+        analysis.meanings[written] = analysis.main.symbols[written.id]
+        return written.id
+    elif not analysis.main.may_lack(written.id):
+        analysis.report.unknown("service", written, known, f"declare it: `extern service {written.id}`")
+    return None
 
 
 def _chosen(found: list[ListedTool], file: nodes.ToolFile, analysis: Analysis) -> list[ListedTool]:

@@ -11,7 +11,7 @@ Key: TypeAlias = tuple[str, str]
 # Their fields are replaced one at a time, so `task { max_turns: 50 }` keeps the prompt.
 _MERGED = (nodes.Header, nodes.Task, nodes.User, nodes.Shell)
 _NAME_SPACES: dict[type, str] = {
-    **dict.fromkeys([nodes.Param, nodes.Constant, nodes.Each, nodes.Fn, nodes.World], "value"),
+    **dict.fromkeys([nodes.Param, nodes.Constant, nodes.Each, nodes.Fn, nodes.World, nodes.Service], "value"),
     **dict.fromkeys([nodes.Perturb, nodes.Event], "trigger"),
     **{
         cls: cls.__name__

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from scenario_compiler.analysis.sites import FN, Site
+from scenario_compiler.analysis.sites import FN, SERVICES, Site
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Opaque, Value
-from scenario_compiler.evaluator.expressions import at
+from scenario_compiler.evaluator.expressions import at, spread_record
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.state import State
 from scenario_compiler.evaluator.statements import Compiler, Returned
@@ -14,7 +14,7 @@ from scenario_compiler.syntax import nodes
 
 
 class _Failed(Exception):
-    """Carries a function's `return fail(…)` past its callers, to the tool's body."""
+    """Carries a function's `return fail(…)`, or a service's failure, past its callers to the tool's body."""
 
     def __init__(self, ending: Returned) -> None:
         self.ending = ending
@@ -50,6 +50,8 @@ class ProcedureCompiler(Compiler):
         return run
 
     def compile_Call(self, node: nodes.Call) -> Code:
+        if node in self.analysis.service_calls:
+            return self._call_service(node, self.analysis.service_calls[node])
         call, site = super().compile_Call(node), self.analysis.fn_calls.get(node)
         if site is None or site is FN or site.role in ("body", "do"):
             return call
@@ -58,6 +60,25 @@ class ProcedureCompiler(Compiler):
         if not function.uses.edits:
             return call
         return at(node.span, lambda frame: _only_reading(call, frame, function.name.id, site))
+
+    def _call_service(self, node: nodes.Call, service: str) -> Code:
+        assert isinstance(node.callee, nodes.Field)
+        method, arguments = node.callee.name.id, list(map(self.expression, node.arguments))
+        keywords = {entry.name.id: self.expression(entry.value) for entry in node.keywords}
+        spreads = list(map(self.expression, node.spreads))
+
+        def call(frame: Frame) -> Value:
+            listed, named = [code(frame) for code in arguments], {key: code(frame) for key, code in keywords.items()}
+            for spread in spreads:
+                named.update(spread_record(frame, spread(frame)))
+            value, failure = frame.context[SERVICES](service, method, frame.weigh(listed), frame.weigh(named))
+            if failure is None:
+                return frame.weigh(value)
+            if "failure" not in frame.context:
+                raise Fault(f"`{service}.{method}` failed: {failure}", "only in a tool's body is that a failed reply")
+            raise _Failed(Returned(frame.context["failure"](frame, failure), node.span))
+
+        return at(node.span, call)
 
     def compile_Perform(self, node: nodes.Perform) -> Code:
         def drop(frame: Frame, value: Value) -> None:

@@ -83,8 +83,12 @@ class Program:
     def _check_functions(self) -> None:
         for name, function in self.functions.items():
             if name not in self.externs:
-                raise self.misuse(f"the file declares no `extern fn {name}`", did_you_mean(str(name), self.externs))
+                message = f"the file declares no `extern fn {name}` or `extern service {name}`"
+                raise self.misuse(message, did_you_mean(str(name), self.externs))
             if not callable(function):
+                if name in self.services:
+                    hint = "bind the class itself, and each episode gets its own instance"
+                    raise self.misuse(f"what is bound to `{name}` is not a class or a function", hint)
                 raise self.misuse(f"what is bound to `{name}` is not a function")
 
     def misuse(self, message: str, hint: str | None = None) -> CompileError:
@@ -117,8 +121,17 @@ class Program:
 
     @cached_property
     def externs(self) -> list[str]:
+        """All the names that the caller binds."""
+        return [*self.extern_fns, *self.services]
+
+    @cached_property
+    def extern_fns(self) -> dict[str, nodes.Fn]:
         declared = (node for module in self.analysis.modules for node in module.declarations)
-        return [node.name.id for node in declared if isinstance(node, nodes.Fn) and node.body is None]
+        return {node.name.id: node for node in declared if isinstance(node, nodes.Fn) and node.body is None}
+
+    @cached_property
+    def services(self) -> dict[str, nodes.Service]:
+        return {node.name.id: node for node in self.analysis.each(nodes.Service)}
 
     @cached_property
     def perturbs(self) -> list[Trigger]:

@@ -28,6 +28,7 @@ class Tool:
         self.name = spec.name
         self.builtin = spec.builtin
         self.extends_builtin = spec.extends_builtin
+        self.service = spec.service
         self.talks = spec.talks
         self.paginated = spec.paginated
         self.read_only = spec.read_only

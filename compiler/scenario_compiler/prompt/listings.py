@@ -110,6 +110,8 @@ class Listings:
             if name not in self.glossary:
                 self.glossary[name] = ""
                 self._pending.append((name, meaning.node))
+        elif isinstance(meaning, Symbol) and meaning.kind == "service":
+            self.glossary.setdefault(name, f"- `{name}`: a program outside this scenario, with a state of its own.")
         elif isinstance(meaning, Builtin):
             if meaning.name in _EXPLAINED or meaning.group.startswith(("Effects", "Outcomes")):
                 self.glossary.setdefault(name, f"- `{name}(…)`: {_meaning(meaning)}")

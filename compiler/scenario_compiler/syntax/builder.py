@@ -100,15 +100,21 @@ class Builder:
 
     def fn(self, children: Children) -> nodes.Fn:
         _, name, parameters, _, body = children
-        return nodes.Fn(_span(children), _name(name), parameters, body)
+        return nodes.Fn(_span(children), _name(name), parameters, body, None)
 
     def fn_with_statements(self, children: Children) -> nodes.Fn:
         _, name, parameters, body = children
         braces = Span(body.span.source, body.span.start - 1, body.span.end + 1)
-        return nodes.Fn(children[0].span.to(braces), _name(name), parameters, nodes.Procedure(braces, body))
+        return nodes.Fn(children[0].span.to(braces), _name(name), parameters, nodes.Procedure(braces, body), None)
 
     def extern(self, children: Children) -> nodes.Fn:
-        return nodes.Fn(_span(children), _name(children[2]), children[3], None)
+        *head, fields = children
+        return nodes.Fn(_span(head), _name(head[2]), head[3], None, _timeout(fields or []))
+
+    def service(self, children: Children) -> nodes.Service:
+        *head, fields = children
+        entries, dos = _only(nodes.Entry, fields or []), _only(nodes.Do, fields or [])
+        return nodes.Service(_span(head), _name(head[2]), entries, dos)
 
     def type_alias(self, children: Children) -> nodes.TypeAlias:
         return nodes.TypeAlias(_span(children), _name(children[1]), children[3])
@@ -322,6 +328,17 @@ class Builder:
 
     def clause(self, children: Children) -> nodes.Clause:
         return nodes.Clause(_span(children), children[1], children[3], children[5::2])
+
+
+def _timeout(fields: Children) -> float | None:
+    seconds = None
+    for field in fields:
+        is_first = seconds is None and isinstance(field, nodes.Entry) and field.name.id == "timeout"
+        seconds = field.value.value if is_first and isinstance(field.value, nodes.Literal) else None
+        if not isinstance(seconds, int | float) or isinstance(seconds, bool) or seconds <= 0:
+            message = "an `extern fn` has one field: `timeout`, a number of seconds above 0"
+            raise SyntaxFault(field.span, message, "write `extern fn name(a, b) { timeout: 30 }`")
+    return seconds
 
 
 def _unbracketed(key: nodes.Expr) -> nodes.Expr:

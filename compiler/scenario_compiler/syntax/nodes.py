@@ -347,6 +347,10 @@ class Reward(Block):
     pass
 
 
+class Service(Block):
+    pass
+
+
 class Entity(Block):
     count: Expr | None
     rows: Expr | None
@@ -400,6 +404,8 @@ class Fn(Named):
     parameters: list[Parameter]
     body: Expr | None
     """None for an `extern fn`."""
+    timeout: float | None
+    """The seconds that an `extern fn` may take, if it says."""
 
 
 class TypeAlias(Named):

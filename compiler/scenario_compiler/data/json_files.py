@@ -13,6 +13,7 @@ from scenario_compiler.data.encodings import BadData
 from scenario_compiler.text.dates import read_iso_date
 
 _ATOM = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]++|[\[\]{}]')
+_TWO_RECORDS = re.compile(r"\s*+(\{[^\n]*+)\s++\{")
 # A hint for what stands where the parser stopped.
 _HINTS = (
     (re.compile(r"(?<=\n)[\[{]"), "a file with one value on each line is JSON Lines: name it .jsonl"),
@@ -26,7 +27,16 @@ _HINTS = (
 def read_json(text: str) -> Value:
     if not text.strip():
         raise BadData("", "it is empty")
-    return _parse(text, first_line=1)
+    return read_json_lines(text) if _is_json_lines(text) else _parse(text, first_line=1)
+
+
+def _is_json_lines(text: str) -> bool:
+    """Data sets are often published so under `.json`. No JSON text has a whole record on a line and then another."""
+    found = _TWO_RECORDS.match(text)
+    try:
+        return found is not None and isinstance(parse_json(found[1]), dict)
+    except ValueError:
+        return False
 
 
 def read_json_lines(text: str) -> list[Value]:

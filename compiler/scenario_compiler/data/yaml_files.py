@@ -1,16 +1,18 @@
 """YAML files, by the rules of YAML 1.2: `NO`, `12:30` and `007` are text.
 
 Values are built from the parser's events, so that depth and aliases are counted before they cost anything.
+libyaml is over ten times as fast as ruamel.yaml, but has the syntax of YAML 1.1. So it reads a file first, and
+ruamel.yaml reads those that it refuses or would read another way.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+import yaml
 
 from scenario_compiler.core import limits
 from scenario_compiler.core.json_text import MAX_ITEMS, TOO_DEEP, TOO_MANY, parse_float, parse_integer
@@ -20,6 +22,8 @@ from scenario_compiler.text.dates import read_iso_date
 
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {"str", "int", "float", "bool", "null", "timestamp", "map", "seq"}
+# `[?a]`, `[:a]`, and an anchor such as `&a:b`.
+_DIFFERS_IN_1_1 = re.compile(r"[\[{,]\s*+[?:]\S|&(?<!\S&)[\w-]++[?:%@`]")
 
 
 def _date(text: str) -> Date:
@@ -37,30 +41,43 @@ _SCALARS: list[tuple[re.Pattern[str], Callable[[str], Value]]] = [
     (re.compile(r"[-+]?\.(?:inf|Inf|INF|nan|NaN|NAN)"), lambda text: parse_float(text.replace(".", ""))),
     (re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}"), _date),
 ]
+_ANY_SCALAR = re.compile("|".join(f"({pattern.pattern})" for pattern, _ in _SCALARS))
 
 
 def read_yaml(text: str) -> Value:
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text))
+    if not _DIFFERS_IN_1_1.search(text):
+        with suppress(yaml.YAMLError, UnicodeError):
+            return _built(yaml.parse(text, yaml.CBaseLoader), yaml.events)
+    from ruamel.yaml import YAML, events
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     try:
-        return builder.document()
+        return _built(YAML(typ="safe", pure=True).parse(text), events)
     except MarkedYAMLError as error:
         place = f"line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise BadData(place, f"it is not YAML ({error.problem})", _hint(text, error)) from None
     except (YAMLError, AssertionError) as error:  # The parser asserts on a `%YAML` version that it does not know.
         raise BadData("", f"it is not YAML ({str(error).splitlines()[0]})") from None
+
+
+def _built(stream: Iterator[Any], events: Any) -> Value:
+    builder = _Builder(stream, events)
+    try:
+        return builder.document()
     except (ValueError, OverflowError) as error:
         raise BadData(f"line {builder.line}", str(error)) from None
 
 
-def _hint(text: str, error: MarkedYAMLError) -> str | None:
+def _hint(text: str, error: Any) -> str | None:
     end = error.problem_mark.index + 1 if error.problem_mark else 0
     odd = any(space in text[max(0, end - 200) : end] for space in "\t\xa0")
     return "there is a tab or a no-break space near here, where YAML needs plain spaces" if odd else None
 
 
 class _Builder:
-    def __init__(self, stream: Iterator[Any]) -> None:
+    def __init__(self, stream: Iterator[Any], events: Any) -> None:
         self.stream = stream
+        self.events = events  # The parser's module of event classes.
         self.line = 1
         self.items = self.chars = self.deepest = 0
         self.anchors: dict[str, tuple[Value, int, int, int]] = {}  # With its items, characters and depth.
@@ -68,7 +85,7 @@ class _Builder:
     def document(self) -> Value:
         found: list[Value] = []
         for event in self.stream:
-            if isinstance(event, events.NodeEvent) and (value := self._value(event, 0)) is not None:
+            if isinstance(event, self.events.NodeEvent) and (value := self._value(event, 0)) is not None:
                 if found:
                     self.line = event.start_mark.line + 1
                     raise ValueError("a second document starts here; make the documents items of one list")
@@ -79,16 +96,16 @@ class _Builder:
 
     def _value(self, event: Any, depth: int) -> Value:
         self.line = event.start_mark.line + 1
-        if isinstance(event, events.AliasEvent):
+        if isinstance(event, self.events.AliasEvent):
             return self._alias(event.anchor, depth)
         items, chars, deepest = self.items, self.chars, self.deepest
         self.deepest = depth
         tag = _tag(event)
-        if isinstance(event, events.ScalarEvent):
+        if isinstance(event, self.events.ScalarEvent):
             self._count(1, len(event.value), depth)
             value = _scalar(event, tag)
         else:
-            is_record = isinstance(event, events.MappingStartEvent)
+            is_record = isinstance(event, self.events.MappingStartEvent)
             self._count(2 if is_record else 1, 0, depth + 1)
             value = self._record(depth + 1) if is_record else self._list(depth + 1)
         if event.anchor:
@@ -115,7 +132,7 @@ class _Builder:
             raise ValueError(f"with its aliases written out, it is past the limit of {limits.TEXT_CHARS:,} characters")
 
     def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.stream), events.CollectionEndEvent):
+        while not isinstance(event := next(self.stream), self.events.CollectionEndEvent):
             yield event
 
     def _list(self, depth: int) -> list[Value]:
@@ -137,7 +154,7 @@ class _Builder:
 
     def _key(self, event: Any, depth: int) -> str:
         self.line = event.start_mark.line + 1
-        if isinstance(event, events.ScalarEvent) and not event.anchor:
+        if isinstance(event, self.events.ScalarEvent) and not event.anchor:
             self._count(0, len(event.value), depth)
             return str(event.value)
         key = self._value(event, depth)
@@ -160,7 +177,8 @@ def _scalar(event: Any, tag: str) -> Value:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
     if tag == "float":
         return parse_float(text)
-    return next((convert(text) for pattern, convert in _SCALARS if pattern.fullmatch(text)), text)
+    found = _ANY_SCALAR.fullmatch(text)
+    return _SCALARS[found.lastindex - 1][1](text) if found and found.lastindex else text
 
 
 def _merge(value: Value) -> dict[str, Value]:

@@ -1,1 +1,1 @@
-"""JSON Schema: reading tools' schemas from files, and validating values against them."""
+"""JSON Schema: reading tools from tool lists and OpenAPI specifications, and validating values against them."""

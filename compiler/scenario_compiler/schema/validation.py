@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
-from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.json_text import parse_json
-from scenario_compiler.core.patterns import compile_pattern, searchable
 from scenario_compiler.core.values import Value, preview
+from scenario_compiler.schema.patterns import with_our_patterns
 
 JsonSchema: TypeAlias = dict[str, Any]
 
@@ -35,6 +34,7 @@ _RECORD_KEYWORDS = {*_SCALAR_KEYWORDS, "properties", "required", "additionalProp
 _PLAIN_KEYWORDS = frozenset(
     ["type", "description", "default", "title", "minimum", "maximum", "enum", "items", "properties", "required"]
 ) | {"additionalProperties", "anyOf"}
+_DEEPEST_REFERENCE, _LONGEST_TYPE = 4, 2000
 
 
 def json_type(value: Value) -> str:
@@ -119,8 +119,10 @@ class Validator:
         from jsonschema.validators import Draft202012Validator, validator_for
         from referencing import Registry
 
-        # An empty registry, so that no `$ref` is ever fetched.
-        return _with_re2(validator_for(self.schema, Draft202012Validator))(self.schema, registry=Registry())
+        draft = with_our_patterns(validator_for(self.schema, Draft202012Validator))
+        # On meeting `$schema` again, through a `$ref`, `jsonschema` would go back to its own class.
+        schema = {keyword: value for keyword, value in self.schema.items() if keyword != "$schema"}
+        return draft(schema, registry=Registry())  # An empty registry, so that no `$ref` is ever fetched.
 
     def coerce(self, value: Value) -> Value:
         """Text that stands where no text is allowed is read as JSON, and `100.0` is taken for an integer."""
@@ -237,43 +239,50 @@ def _plainly_fits(value: Value, schema: Any) -> bool:
     return True
 
 
-@cache
-def _with_re2(cls: Any) -> Any:
-    """An imported schema's `pattern` runs on the agent's text, so it gets RE2 where RE2 can read it."""
-    from jsonschema import ValidationError
-    from jsonschema.validators import extend
+def type_text(schema: Any, root: JsonSchema) -> str:
+    """A schema's type in a few words, for prompts and messages. A `?` follows a field that may be left out.
 
-    def pattern(validator: Any, expression: str, instance: Any, schema: Any) -> Iterator[Any]:
-        try:
-            compiled = compile_pattern(expression)
-        except Fault:
-            yield from cls.VALIDATORS["pattern"](validator, expression, instance, schema)
-            return
-        if isinstance(instance, str) and not compiled.search(searchable(instance)):
-            yield ValidationError(f"{instance!r} does not match {expression!r}")
-
-    return extend(cls, {"pattern": pattern})  # type: ignore[no-untyped-call]
+    Definitions that refer to one another multiply, so they are written out only as deep as the text stays short.
+    """
+    text = _type_text(schema, root, (), 1)
+    for depth in range(2, _DEEPEST_REFERENCE + 1):
+        deeper = _type_text(schema, root, (), depth)
+        if deeper == text or len(deeper) > _LONGEST_TYPE:
+            break
+        text = deeper
+    return text
 
 
-def type_text(schema: Any, root: JsonSchema, seen: tuple[str, ...] = ()) -> str:
-    """A schema's type in a few words, for prompts and messages."""
+def _type_text(schema: Any, root: JsonSchema, seen: tuple[str, ...], depth: int) -> str:
     if not isinstance(schema, dict):
         return "any"
     if "$ref" in schema:
         name = str(schema["$ref"]).rpartition("/")[2]
-        return name if name in seen or len(seen) > 3 else type_text(follow(schema["$ref"], root), root, (*seen, name))
+        is_named = name in seen or len(seen) >= depth
+        return name if is_named else _type_text(follow(schema["$ref"], root), root, (*seen, name), depth)
+    inner = partial(_type_text, root=root, seen=seen, depth=depth)
     if "enum" in schema or "const" in schema:
         return " | ".join(preview(value) for value in schema.get("enum", [schema.get("const")]))
-    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        return " | ".join(type_text(option, root, seen) for option in options)
-    kind = schema.get("type", "any")
-    if kind == "array" and schema.get("items"):
-        return f"array[{type_text(schema['items'], root, seen)}]"
-    if schema.get("properties"):
-        fields = (f"{name}: {type_text(field, root, seen)}" for name, field in schema["properties"].items())
+    options = " | ".join(dict.fromkeys(map(inner, schema.get("anyOf") or schema.get("oneOf") or ())))
+    parts = [part for part in (options, *map(inner, schema.get("allOf", ()))) if part not in ("", "any")]
+    if schema.get("properties") or not parts:
+        parts.insert(0, _own_type_text(schema, inner))
+    return " & ".join(f"({part})" if part == options and len(parts) > 1 else part for part in parts)
+
+
+def _own_type_text(schema: JsonSchema, inner: Callable[[Any], str]) -> str:
+    kinds = schema.get("type", "object" if schema.get("properties") else "any")
+    if isinstance(kinds, list):
+        return " | ".join(_own_type_text({**schema, "type": kind}, inner) for kind in kinds)
+    items = schema.get("prefixItems") or schema.get("items")
+    if kinds == "array" and items:
+        return f"[{', '.join(map(inner, items))}]" if isinstance(items, list) else f"array[{inner(items)}]"
+    if kinds == "object" and schema.get("properties"):
+        required = schema.get("required", ())
+        fields = (f"{name}{'' if name in required else '?'}: {inner(s)}" for name, s in schema["properties"].items())
         return "{" + ", ".join(fields) + "}"
-    if kind == "object" and isinstance(schema.get("additionalProperties"), dict):
-        return f"object[{type_text(schema['additionalProperties'], root, seen)}]"
-    if "minimum" in schema and "maximum" in schema:
-        return f"{kind} {schema['minimum']}..{schema['maximum']}"
-    return kind if isinstance(kind, str) else " | ".join(kind)
+    if kinds == "object" and isinstance(schema.get("additionalProperties"), dict):
+        return f"object[{inner(schema['additionalProperties'])}]"
+    if kinds != "null" and "minimum" in schema and "maximum" in schema:
+        return f"{kinds} {schema['minimum']}..{schema['maximum']}"
+    return str(kinds)

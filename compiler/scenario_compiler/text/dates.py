@@ -6,7 +6,7 @@ import datetime
 import re
 from collections.abc import Iterator
 
-from scenario_compiler.text.folds import Span
+from scenario_compiler.text.folds import Span, fold_characters
 
 # Not from `calendar`, whose names follow the locale.
 MONTHS = (
@@ -23,17 +23,22 @@ _MONTH = "(?P<month>[0-9]{1,2})"
 _MONTH_NAME = f"(?<![a-z])(?P<month>{'|'.join(MONTH_NUMBERS)})(?![a-z])"
 _GAP = r"[\s,./_+*-]{0,4}"
 _MARK = "[-/._ ]"
+_TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?(?: ?[ap]m)?(?: [a-z]{1,5})?(?: ?[-+][0-9:]{2,5})?"
 _SPELLINGS = [
     re.compile(pattern)
     for pattern in (
         f"{_YEAR}{_MARK}{_MONTH}{_MARK}{_DAY}",
         f"{_YEAR} ?年 ?{_MONTH} ?月 ?{_DAY}(?: ?[日号])?",
+        fold_characters("{} ?년 ?{} ?월 ?{} ?일").format(_YEAR, _MONTH, _DAY),
         f"{_YEAR}(?P<month>[0-9]{{2}})(?P<day>[0-9]{{2}})(?![0-9])",
         f"{_YEAR}{_GAP}{_MONTH_NAME}{_GAP}{_DAY}",
         f"{_MONTH_NAME}{_GAP}(?:the )?{_DAY}{_GAP}(?:of )?{_YEAR}(?![0-9])",
         f"(?<![0-9]){_DAY}{_GAP}(?:(?:day )?of{_GAP})?{_MONTH_NAME}{_GAP}{_YEAR}(?![0-9])",
+        # As `date` and `git log` write it, with the time before the year.
+        f"{_MONTH_NAME}{_GAP}{_DAY},? (?:at )?{_TIME},? {_YEAR}(?![0-9])",
+        f"(?<![0-9]){_DAY}{_GAP}{_MONTH_NAME},? (?:at )?{_TIME},? {_YEAR}(?![0-9])",
         # Both orders are in use, so `03/09/2041` spells two dates.
-        f"(?<![0-9]){_DAY}[-/._]{_MONTH}[-/._]{_YEAR}(?![0-9])",
+        f"(?<![0-9]){_DAY}(?:[-/_]|\\. ?){_MONTH}(?:[-/_]|\\. ?){_YEAR}(?![0-9])",
         f"(?<![0-9]){_MONTH}[-/_]{_DAY}[-/_]{_YEAR}(?![0-9])",
     )
 ]

@@ -2,39 +2,40 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from decimal import Decimal
 
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Entity, Value, describe, measure, preview, to_text
-from scenario_compiler.text.folds import fold, squash
 from scenario_compiler.text.matches import Candidates, count_items, number_in, same
 from scenario_compiler.text.numbers import as_decimal
-from scenario_compiler.text.replies import Table, code_in, final_answer, read_table
+from scenario_compiler.text.replies import after_lead_in, code_in, marked_answers, readings, stated_answers
+from scenario_compiler.text.tables import Row, read_rows
+from scenario_compiler.text.thinking import apart
 
-_Row = dict[str, Value]
+_Score = Callable[[str], float]
+_IN_PERCENT = re.compile("percent|pct|%", re.IGNORECASE)
 
 
 def exact(reply: str, answer: Value) -> bool:
-    """Whether the whole reply, or its single marked answer, spells `answer`."""
-    if _is_verbatim(reply, answer):
-        return True
-    text = final_answer(reply)
-    if not text:
-        return False
-    if same(code_in(text), answer):
-        return True
+    """Whether the whole reply, or the answer that it marks, spells `answer`."""
     is_table = isinstance(answer, list) and answer and all(isinstance(row, dict) and row for row in answer)
-    return bool(is_table) and _grade_table(text, answer, next(iter(answer[0])), "row", 0) == 1
+
+    def score(text: str) -> float:
+        if _in_prose(text, answer, lambda part: bool(part) and same(part, answer)):
+            return 1
+        return bool(is_table) and _grade_table(text, answer, next(iter(answer[0])), "row", 0) == 1
+
+    return _grade(reply, answer, score) == 1
 
 
 def f1(reply: str, answer: Value) -> float:
     """The F1 score of the items that the reply lists, against the set `answer`."""
-    if _is_verbatim(reply, answer):
-        return 1.0
-    if isinstance(answer, dict):
+    if isinstance(answer, dict) and not _is_verbatim(reply, answer):
         raise Fault("f1 grades a list of items, but the answer is a record", "use keys(…), values(…) or exact")
     items = answer if isinstance(answer, list) else [answer]
-    return _f1(*count_items(code_in(final_answer(reply)), items))
+    return _grade(reply, answer, lambda text: _in_prose(text, answer, lambda part: _f1(*count_items(part, items))))
 
 
 def table_f1(reply: str, answer: Value, key: str = "name", level: str = "item", tolerance: float = 0) -> float:
@@ -47,7 +48,37 @@ def table_f1(reply: str, answer: Value, key: str = "name", level: str = "item", 
     if isinstance(tolerance, bool) or not isinstance(tolerance, (int, float)) or not tolerance >= 0:
         raise Fault(f"the tolerance of table_f1 is a share, 0 or more, not {preview(tolerance)}", "0.05 allows 5%")
     rows = _answer_rows(answer, key)
-    return 1.0 if _is_verbatim(reply, answer) else _grade_table(final_answer(reply), rows, key, level, tolerance)
+    return _grade(reply, answer, lambda text: _grade_table(text, rows, key, level, tolerance))
+
+
+def _grade(reply: str, answer: Value, score: _Score) -> float:
+    """Scores the answer that the reply marks, or else all that it says. Thinking is never read."""
+    words = apart(reply)[1].strip()
+    if _is_verbatim(reply, answer) or _is_verbatim(words, answer):
+        return 1.0
+    return float(_agreed(marked_answers(words) or [words], score))
+
+
+def _agreed(answers: list[str], score: _Score) -> float:
+    """One answer may be given twice. Answers that differ are a hedge, unless each is wholly right."""
+    distinct = list(dict.fromkeys(answers))
+    if len(distinct) == 1:
+        return score(distinct[0]) if distinct[0] else 0.0
+    return float(all(score(text) == 1 for text in distinct))
+
+
+def _in_prose(text: str, answer: Value, score: _Score) -> float:
+    """Scores `text` without its lead-in and its sources. It is tried whole too: an answer may look like either."""
+
+    def best(part: str) -> float:
+        rest = after_lead_in(part, isinstance(answer, list))
+        return max(score(code_in(one)) for whole in (part, rest) if whole is not None for one in readings(whole))
+
+    whole = best(text)
+    stated, is_certain = stated_answers(text)
+    if whole == 1 or not stated:
+        return whole
+    return max(_agreed(stated, best), 0 if is_certain else whole)
 
 
 def _is_verbatim(reply: str, answer: Value) -> bool:
@@ -58,7 +89,7 @@ def _f1(right: int, given: int, wanted: int) -> float:
     return 2 * right / (given + wanted) if right else 0.0
 
 
-def _answer_rows(answer: Value, key: str) -> list[_Row]:
+def _answer_rows(answer: Value, key: str) -> list[Row]:
     if not isinstance(answer, list):
         raise Fault(f"table_f1 needs a list of records as its answer, not {describe(answer)}")
     measure(answer)
@@ -71,25 +102,26 @@ def _answer_rows(answer: Value, key: str) -> list[_Row]:
     return rows
 
 
-def _grade_table(text: str, wanted: list[_Row], key: str, level: str, tolerance: float) -> float:
+def _grade_table(text: str, wanted: list[Row], key: str, level: str, tolerance: float) -> float:
     columns = list(dict.fromkeys(column for row in wanted for column in row))
     if not columns:
         return 0.0
-    given = _given_rows(text, columns)
+    given = read_rows(text, columns)
     scores = _pair_rows(given, wanted, columns, key, as_decimal(tolerance))
     if level == "row":
         return _f1(scores.count(len(columns)), len(given), len(wanted))
     return _f1(sum(scores), len(given) * len(columns), len(wanted) * len(columns))
 
 
-def _pair_rows(given: list[_Row], wanted: list[_Row], columns: list[str], key: str, tolerance: Decimal) -> list[int]:
+def _pair_rows(given: list[Row], wanted: list[Row], columns: list[str], key: str, tolerance: Decimal) -> list[int]:
     """How many cells are right in each given row that has a partner. A second guess at a row has none."""
     keys = Candidates([row.get(key) for row in wanted])
     taken: dict[int, int] = {}
     for row in given:
         scores = {
-            index: sum(_same_cell(row.get(column), wanted[index].get(column), tolerance) for column in columns)
-            for index in keys.spelled_by(to_text(row.get(key)))
+            index: sum(_same_cell(row.get(name), wanted[index].get(name), name, tolerance) for name in columns)
+            for text in readings(to_text(row.get(key)))
+            for index in keys.spelled_by(text)
             if index not in taken
         }
         if scores:
@@ -98,8 +130,14 @@ def _pair_rows(given: list[_Row], wanted: list[_Row], columns: list[str], key: s
     return list(taken.values())
 
 
-def _same_cell(given: Value, wanted: Value, tolerance: Decimal) -> bool:
+def _same_cell(given: Value, wanted: Value, column: str, tolerance: Decimal) -> bool:
     text = "" if given is None else to_text(given)
+    if isinstance(wanted, (int, float)) and _IN_PERCENT.search(column):  # The column has said so already.
+        text = text.replace("%", "")
+    return any(_is_near(reading, wanted, tolerance) for reading in readings(text))
+
+
+def _is_near(text: str, wanted: Value, tolerance: Decimal) -> bool:
     if same(text, wanted):
         return True
     if not tolerance or isinstance(wanted, bool) or not isinstance(wanted, (int, float)):
@@ -107,47 +145,3 @@ def _same_cell(given: Value, wanted: Value, tolerance: Decimal) -> bool:
     number, right = number_in(text), as_decimal(wanted)
     margin = tolerance * abs(right)
     return number is not None and right - margin <= number <= right + margin
-
-
-def _given_rows(text: str, columns: list[str]) -> list[_Row]:
-    table = read_table(text)
-    if isinstance(table, Table):
-        return _name_cells(table, columns)
-    names: dict[tuple[str, ...], list[str | None]] = {}
-    for header in map(tuple, table):
-        if header not in names:
-            names[header] = _match_header(list(header), columns)
-    return [_row(names[tuple(record)], list(record.values())) for record in table]
-
-
-def _name_cells(table: Table, columns: list[str]) -> list[_Row]:
-    if not table.rows:
-        return []
-    header = table.rows[0]
-    if not table.has_header and not set(map(_label, header)) & set(map(_label, columns)):
-        return [_row(list(columns), row) for row in table.rows]
-    names = _match_header(header, columns)
-    return [_row(names, row) for row in table.rows if row != header]
-
-
-def _row(names: list[str | None], cells: list[Value]) -> _Row:
-    return {name: cell for name, cell in zip(names, cells, strict=False) if name is not None}
-
-
-def _match_header(header: list[str], columns: list[str]) -> list[str | None]:
-    """The answer's column for each heading: the one of that name, or else, if as many are left, the next one."""
-    left = list(columns)
-    labels = {_label(column): column for column in reversed(columns)}
-    names: list[str | None] = []
-    for heading in header:
-        column = heading if heading in left else labels.get(_label(heading))
-        names.append(column if column in left else None)
-        if column in left:
-            left.remove(column)
-    if names.count(None) == len(left):
-        return [left.pop(0) if name is None else name for name in names]
-    return names
-
-
-def _label(heading: str) -> str:
-    return squash(fold(heading))

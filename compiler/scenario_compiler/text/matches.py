@@ -5,26 +5,37 @@ from __future__ import annotations
 import datetime
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from decimal import Decimal
 
 from scenario_compiler.core.values import Entity, Value, to_text
 from scenario_compiler.text import dates, numbers
-from scenario_compiler.text.folds import TOKEN, Span, fold, squash
+from scenario_compiler.text.folds import Span, fold, squash
+from scenario_compiler.text.latex import plain_math
 from scenario_compiler.text.mentions import Day, Number, Phrase, View, needle
 from scenario_compiler.text.replies import json_collection
+from scenario_compiler.text.signs import only_dress, signs_agree
 
 _BLANKS = {"", "null", "none", "n/a", "na", "unknown"}
 _BOOLS = {True: ("true", "yes", "是"), False: ("false", "no", "否")}
-# Marks that change a meaning, where others only decorate: `<10`, `10+`, `C#`, `A-`, `-5 kg`.
-_MEANINGFUL = re.compile(r"[<>≤≥±+]|!=|(?<=[a-z])#|(?<=[a-z0-9])-(?=\W*+$)|(?<![\w-])-(?=[0-9])")
-_UNIT = re.compile("[$€£¥₹%]")
-# After a year, a slash parts a season such as `2024/25`.
-_OPERATOR = re.compile(r"(?<=[0-9])(?<![0-9]{4}) ?([/*^×÷]) ?(?=[0-9])")
-_PLAIN_OPERATORS = str.maketrans("×÷", "*/")
 _ARTICLE = re.compile(r"([\W_]{0,8}+)(the|an?) ++", re.IGNORECASE)
-_BULLET = re.compile(r"^[ \t]*+(?:[-*+•]|[0-9]{1,4}[.)])[ \t]++(?=\S)", re.MULTILINE)
-_SEPARATOR = re.compile(r"[;、，；|\t]|(?<![0-9]),|,(?![0-9]{3}(?![0-9]))|(?<= )(?:and|&)(?= )|(?<=[^ -~])[和及与]")
+_NUMBERING = r"\(?[0-9]{1,4}\)|[0-9]{1,4}\.|\(?[a-z]\)|\[[0-9]{1,3}\]|#[0-9]{1,3}[.:]?"
+_BULLET = re.compile(
+    rf"^[ \t]*+(?:(?:[-*+–—>]|#{{1,6}}|\[[ x]\]|[*_]{{0,3}}(?:{_NUMBERING})[*_]{{0,3}})[ \t]++(?=\S)"
+    r"|[•◦▪●·・①-⑳] ?|[0-9]{1,3}[.．、）](?=[^\x00-\x7f]*+$)(?=[^\W\d])|（[0-9]{1,3}）){1,3}",
+    re.MULTILINE,
+)
+_NUMBERED_IN_LINE = re.compile(r"(?<!\S)[*_]{0,3}\(?([0-9]{1,3})[.)][*_]{0,3} (?=\S)")
+_BREAK = re.compile(r"<br ?/?>|</?(?:li|ul|ol)>|\\\\(?=\s)", re.IGNORECASE)
+_AND = "|".join(map(fold, ("and", "&", "und", "et", "y", "e", "en", "och", "og", "и", "و", "및", "·", "•")))
+_SEPARATOR = re.compile(
+    rf"[;、，；،؛・\t]|\|(?= )|(?<= )\||(?<=\w)\|(?=\w)|"
+    rf"(?<![0-9]),|,(?![0-9]{{3}}(?![0-9]))|(?<= )(?:{_AND})(?= )|(?<=[^ -~])(?:以及|[和及与與と])"
+)
+_BARE_NUMBERS = re.compile(r"[^0-9,]{0,3}[0-9.]++(?:,-?(?!0[0-9])[0-9.]++)++(?:,? and [0-9.]++)?[^0-9,]{0,3}")
+_ONE_NUMBER = re.compile(r"[^0-9]*+[0-9]{1,2}(?:,[0-9]{3})++[^0-9]*+")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def same(text: str, value: Value) -> bool:
@@ -53,14 +64,17 @@ def _same_as_written(text: str, value: Value) -> bool:
     if text == to_text(value).strip():
         return True
     if isinstance(value, list):
-        right, given, wanted = count_items(text, value)
-        return right == given == wanted
+        return any(_pair_off(items, value) for items in _listings(text, value))
     if isinstance(value, dict):
         record = json_collection(text)
         if not isinstance(record, dict) or record.keys() != value.keys():
             return False
         return all(same(to_text(record[key]), item) for key, item in value.items())
-    return _same_scalar(View(text), value)
+    return _same_scalar(View(plain_math(text)), _plain(value))
+
+
+def _plain(value: Value) -> Value:
+    return plain_math(value) if isinstance(value, str) else value
 
 
 def _same_scalar(view: View, value: Value) -> bool:
@@ -72,39 +86,28 @@ def _same_scalar(view: View, value: Value) -> bool:
     if isinstance(wanted, Phrase):
         return (
             wanted.letters == view.squashed
-            and _marks_agree(view.folded, fold(to_text(value)), wanted)
+            and signs_agree(view.folded, fold(to_text(value)), wanted.is_code)
             and any(wanted.find(view))
         )
+    if isinstance(wanted, Day):
+        weekday = _WEEKDAYS[wanted.day.weekday()]
+        view = View(re.sub(rf"\b(?:{weekday}|{weekday[:3]})\b[., ]*+", "", view.folded))
     if isinstance(wanted, (Number, Day)):
         return any(_is_all(view, span) for span in wanted.find(view))
     return view.folded.strip(" .*`\"'") == fold(to_text(value)).strip()
 
 
-def _marks_agree(given: str, right: str, phrase: Phrase) -> bool:
-    """Whether two folded texts that have the same letters and digits also mean the same."""
-    if _MEANINGFUL.findall(given) != _MEANINGFUL.findall(right):
-        return False
-    units = [set(_UNIT.findall(text)) for text in (given, right)]
-    if all(units) and units[0] != units[1]:  # A unit may be left out, but not changed.
-        return False
-    if phrase.is_code or len(phrase.number_breaks) != 1:  # People part a code or a date as they like.
-        return True
-    first, second = ("".join(_OPERATOR.findall(text)).translate(_PLAIN_OPERATORS) for text in (given, right))
-    return first == second
-
-
 def _is_all(view: View, span: Span) -> bool:
     if span[0] > 20 or len(view.folded) - span[1] > 20:
         return False
-    rest = view.folded[: span[0]].removesuffix("+") + " " + view.folded[span[1] :]
-    return not (TOKEN.search(rest) or _MEANINGFUL.search(rest))
+    return only_dress(view.folded[: span[0]], view.folded[span[1] :])
 
 
 def number_in(text: str) -> Decimal | None:
     """The number that all of `text` spells."""
-    view = View(text.strip())
+    view = View(plain_math(text.strip()))
     found = (*numbers.find_in_figures(view.folded), *numbers.find_in_words(view.folded))
-    return next((number for number, span in found if _is_all(view, span)), None)
+    return next((number for number, span in found if _is_all(view, span) and view.is_as_read(span)), None)
 
 
 class Candidates:
@@ -113,8 +116,10 @@ class Candidates:
     def __init__(self, values: list[Value]) -> None:
         self._values = values
         self._by_key: dict[Hashable, list[int]] = {}
+        self._by_text: dict[str, list[int]] = {}
         for index, value in enumerate(values):
             self._by_key.setdefault(_key(value), []).append(index)
+            self._by_text.setdefault(to_text(value), []).append(index)
         self._kinds = set(map(type, self._by_key))
 
     def spelled_by(self, text: str) -> list[int]:
@@ -127,7 +132,8 @@ class Candidates:
         )
 
     def _near(self, text: str) -> list[int]:
-        return sorted({index for key in self._keys(fold(text)) for index in self._by_key.get(key, ())})
+        near = {index for key in self._keys(fold(plain_math(text))) for index in self._by_key.get(key, ())}
+        return sorted(near.union(self._by_text.get(text, ())))
 
     def _keys(self, folded: str) -> Iterator[Hashable]:
         yield from (None, squash(folded))
@@ -144,7 +150,7 @@ _FINDERS = (
 
 
 def _key(value: Value) -> Hashable:
-    match None if isinstance(value, (list, dict, bool)) else needle(value):
+    match None if isinstance(value, (list, dict, bool)) else needle(_plain(value)):
         case Phrase(letters=letters):
             return letters
         case Number(number=number, written=None):
@@ -158,26 +164,67 @@ def count_items(text: str, values: list[Value]) -> tuple[int, int, int]:
     """How many distinct items of a list are right, how many it gives, and how many `values` has."""
     values = list({to_text(value): value for value in values}.values())
     candidates = Candidates(values)
+    counts = []
+    for items in _listings(text, values):
+        right: set[int] = set()
+        wrong: set[str] = set()
+        for item in dict.fromkeys(items):
+            if found := candidates.spelled_by(item):
+                right.update(found)
+            else:
+                wrong.add(squash(fold(item)))
+        counts.append((len(right), len(right) + len(wrong), len(values)))
+    return max(counts, key=lambda count: count[0])
+
+
+def _pair_off(items: list[str], values: list[Value]) -> bool:
+    """Whether each item spells a value of its own, and none is left: repeats count."""
+    if len(items) != len(values):
+        return False
+    given, wanted = Counter(items), Counter(map(to_text, values))
+    given, wanted = given - wanted, wanted - given
+    left = list({text: value for value in values if (text := to_text(value)) in wanted}.items())
+    candidates = Candidates([value for _, value in left])
+    for item, count in given.items():
+        for index in candidates.spelled_by(item):
+            taken = min(count, wanted[left[index][0]])
+            wanted[left[index][0]] -= taken
+            count -= taken
+        if count:
+            return False
+    return True
+
+
+def _listings(text: str, values: list[Value]) -> Iterator[list[str]]:
+    """The items that `text` lists. `101,102` has two readings: one number, or two."""
     listed = json_collection(text)
-    items = list(map(to_text, listed)) if isinstance(listed, list) else _split_items(text, values)
-    right: set[int] = set()
-    wrong: set[str] = set()
-    for item in dict.fromkeys(items):
-        if found := candidates.spelled_by(item):
-            right.update(found)
-        else:
-            wrong.add(squash(fold(item)))
-    return len(right), len(right) + len(wrong), len(values)
+    if isinstance(listed, list):
+        yield list(map(to_text, listed))
+        return
+    text = _BULLET.sub("", _one_a_line(plain_math(_BREAK.sub("\n", text))))
+    yield _split_items(text, values)
+    if len(values) > 1 and _BARE_NUMBERS.fullmatch(text):
+        items = re.split(",? and |,", text)
+        # `4,200` is most likely one number, so it earns nothing for having a 4 in it.
+        if not _ONE_NUMBER.fullmatch(text) or all(map(Candidates(values).spelled_by, items)):
+            yield items
+
+
+def _one_a_line(text: str) -> str:
+    """Breaks up `1. Ada 2. Bo`."""
+    numbers_given = [int(found[1]) for found in _NUMBERED_IN_LINE.finditer(text)]
+    counts_up = len(numbers_given) > 1 and numbers_given == list(range(1, len(numbers_given) + 1))
+    return _NUMBERED_IN_LINE.sub("\n", text) if counts_up else text
 
 
 def _split_items(text: str, values: list[Value]) -> list[str]:
     """The items of a list in prose. A comma or `and` inside a wanted value does not part it."""
-    view = View(_BULLET.sub("", text))
+    view = View(text)
     pieces = list(_pieces(view.folded))
     starts, ends = [start for start, _ in pieces], [end for _, end in pieces]
     reach: dict[int, int] = {}
     for value in values:
-        wanted = None if isinstance(value, (list, dict)) else needle(value)
+        wanted = None if isinstance(value, (list, dict)) else needle(_plain(value))
         for start, end in wanted.find(view) if wanted else ():
             first, last = bisect_right(starts, start) - 1, min(bisect_left(ends, end), len(ends) - 1)
             if first >= 0 and reach.get(first, first) < last and same(view.folded[starts[first] : ends[last]], value):
@@ -198,6 +245,6 @@ def _pieces(folded: str) -> Iterator[Span]:
         separators = [] if "?" in line[0] else [found.span() for found in _SEPARATOR.finditer(folded, *line.span())]
         start = line.start()
         for end, after in [*separators, (line.end(), line.end())]:
-            if folded[start:end].strip(" \r.-"):
+            if folded[start:end].strip(" \r.-*_。"):
                 yield start, end
             start = after

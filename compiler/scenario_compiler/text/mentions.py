@@ -10,7 +10,7 @@ import datetime
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -25,6 +25,13 @@ _Finder = Callable[[str], Iterable[tuple[Any, Span]]]
 _ESCAPED_SPACE = re.compile(r"\\[nrtbf]")
 _NUMBER_TEXT = re.compile(r"(-?)((?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})+|[1-9][0-9]*)(?:\.[0-9]+)?)")
 _CACHED_CHARS = 200
+_MARKUP = re.compile(
+    r"(?P<inline><\\?/?(?:a|b|i|u|em|strong|span|mark|code|small|font|wbr)\b[^<>]{0,500}+>|\]\([^()\s]{1,2000}+\))"
+    r"|<\\?/?[a-z][a-z0-9]*+(?:\s[^<>]{0,500}+)?/?>",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"((?:[^\W\d_][\w'’.-]*+ ){1,3})([^\W\d_][\w'’-]++)")
+_ANOTHER_NAME = re.compile(r" ([^\W\d_]{2})")
 
 
 def mentions(text: str, value: Value) -> bool:
@@ -64,10 +71,17 @@ def _text_needle(text: str) -> Needle | None:
         days = {day for day, span in dates.find_dates(folded) if span == (0, len(folded))}
         if len(days) == 1 and not folded.replace(".", "").isdigit():
             return Day(days.pop())
+    if (name := _NAME.fullmatch(text)) and text[0].isupper() and name[2][0].isupper():
+        return replace(phrase, surname_first=Phrase.of(fold(f"{name[2]} {name[1]}")))
     return phrase
 
 
 _cached_text_needle = lru_cache(maxsize=4096)(_text_needle)
+
+
+def _blank(markup: re.Match[str]) -> str:
+    """As many characters, which fold to nothing, or to one space where the markup parts words."""
+    return ("" if markup["inline"] else " ").ljust(len(markup[0]), "\u200b")
 
 
 class Reading:
@@ -81,6 +95,9 @@ class Reading:
         # `\n` is a line break in JSON, and a letter of `C:\nina`. Look both ways.
         if "\\" in text and (spaced := _ESCAPED_SPACE.sub("//", text)) != text:
             self.views.append(View(spaced))
+        # A tag may stand inside a mention, and a mention inside a tag.
+        if ("<" in text or "](" in text) and (bare := _MARKUP.sub(_blank, text)) != text:
+            self.views.append(View(bare))
 
     def has(self, wanted: Needle) -> bool:
         for view in self.views:
@@ -115,6 +132,12 @@ class View:
             places = accumulate([end - start for start, end in spans], initial=0)
             self._tokens = spans, {place: index for index, place in enumerate(places)}
         return self._tokens
+
+    def is_as_read(self, number: Span) -> bool:
+        """`5M` is five million and `5m` five metres, which folding cannot tell apart."""
+        if not numbers.may_end_in_a_unit(self.folded, number):
+            return True
+        return self.text[unfold(self.text, [number])[0][1] - 1].isupper()
 
     def look_up(self, finder: _Finder, key: Hashable) -> list[Span]:
         if finder not in self._indexes:
@@ -162,7 +185,7 @@ class Number:
 
     def find(self, view: View) -> Iterator[Span]:
         if self.digits in view.squashed:
-            yield from view.look_up(numbers.find_in_figures, self.number)
+            yield from filter(view.is_as_read, view.look_up(numbers.find_in_figures, self.number))
         if any(map(view.folded.__contains__, self.words)):
             yield from view.look_up(numbers.find_in_words, self.number)
         if self.written:
@@ -199,6 +222,7 @@ class Phrase:
     number_breaks: frozenset[int]  # and those of them that part two numbers.
     sign: str  # What tells `C++` from `C`.
     is_code: bool
+    surname_first: Phrase | None = None  # A name as a list files it: `Li, José`.
 
     @classmethod
     def of(cls, folded: str) -> Phrase | None:
@@ -218,6 +242,16 @@ class Phrase:
         return cls(letters, frozenset(gaps), frozenset(number_breaks), sign, is_code)
 
     def find(self, view: View) -> Iterator[Span]:
+        if self.letters in view.squashed:
+            yield from self._as_written(view)
+        if self.surname_first and self.surname_first.letters in view.squashed:
+            spans = [span for span in self.surname_first.find(view) if view.folded.count(",", *span) == 1]
+            for span, (_, end) in zip(spans, unfold(view.text, spans), strict=True):
+                after = _ANOTHER_NAME.match(view.text, end)
+                if not (after and after[1].istitle()):  # `Ada Li, José Cruz` names two others.
+                    yield span
+
+    def _as_written(self, view: View) -> Iterator[Span]:
         place = view.squashed.find(self.letters)
         # A long phrase that repeats itself could be tried at each place of a text that does too, at quadratic cost.
         tries = len(view.squashed) // len(self.letters) + 8 if len(self.letters) > _LONG_PHRASE else len(view.squashed)

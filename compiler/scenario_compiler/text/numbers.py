@@ -29,8 +29,13 @@ _AFTER_AN_ITEM = re.compile(r"(?<=[\[,])|(?<=[\[,]-)|(?<=[0-9]{4}-[0-9]{2}-)")
 _BEFORE_AN_ITEM = re.compile(r",\S")
 _MINUS = re.compile(r"(?:(?<![a-z0-9)\]%-])-[$€£¥]?|(?<![a-z])(?:minus|negative) )\Z")
 
-_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "bn": 9, "千": 3, "万": 4, "亿": 8}
-_POWER = re.compile(r"[ -]?(thousand|million|billion|trillion|bn|千|万|亿)(?![a-z])|(k)(?![a-z0-9])")
+_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "lakh": 5, "crore": 7}
+_POWERS |= {"mn": 6, "mln": 6, "mio": 6, "mil": 6, "bn": 9, "bln": 9, "tn": 12}
+_POWERS |= {"千万": 7, "百万": 6, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_LETTER_POWERS = {"k": 3, "m": 6, "b": 9, "t": 12}
+_POWER = re.compile(rf"[ -]?({'|'.join(_POWERS)})s?(?![a-z])| ?([{''.join(_LETTER_POWERS)}])(?![a-z0-9])")
+_MAY_BE_A_UNIT = re.compile(r"[0-9] ?[mbt]\Z")
+_MONEY = re.compile(rf"(?:(?<=[$€£¥₹])|(?<=[$€£¥₹] )|{_CURRENCIES})|-[$€£¥]")
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten "
@@ -42,7 +47,9 @@ _WORD_VALUES |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 _WORD_FOR = {value: word for word, value in _WORD_VALUES.items()}
 _DIGIT_WORDS = "|".join(_SMALL.split()[1:10])
 _UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{_DIGIT_WORDS})\b)?|{_SMALL.replace(' ', '|')})\b"
-_UNDER_1000 = rf"{_UNDER_100}(?:[ -]hundred\b(?:[ -](?:and[ -])?{_UNDER_100})?)?"
+_UNDER_1000 = (
+    rf"(?:{_UNDER_100}|a(?= (?:hundred|thousand|million|billion)\b))(?:[ -]hundred\b(?:[ -](?:and[ -])?{_UNDER_100})?)?"
+)
 _IN_WORDS = re.compile(
     rf"\b{_UNDER_1000}(?:[ -](?:thousand|million|billion)\b(?:,?[ -](?:and[ -])?{_UNDER_1000})?){{0,3}}", re.ASCII
 )
@@ -118,7 +125,12 @@ def _in_context(folded: str, number: Decimal, start: int, end: int) -> Found:
     number, start = _signed(folded, number, start)
     yield number, (start, end)
     if (power := _POWER.match(folded, end)) and abs(number.adjusted()) < 100:
-        yield number.scaleb(_POWERS[power[1] or power[2]]), (start, power.end())
+        yield number.scaleb(_POWERS[power[1]] if power[1] else _LETTER_POWERS[power[2]]), (start, power.end())
+
+
+def may_end_in_a_unit(folded: str, span: Span) -> bool:
+    """Whether a number was read as `5M`, where the text may have had `5m`. In `$5m` the letter is no unit."""
+    return bool(_MAY_BE_A_UNIT.search(folded, *span)) and not _MONEY.match(folded, span[0])
 
 
 def _signed(folded: str, number: Decimal, start: int) -> tuple[Decimal, int]:
@@ -133,6 +145,6 @@ def find_in_words(folded: str) -> Found:
             if word in _POWERS:
                 total, group = total + group * 10 ** _POWERS[word], 0
             else:
-                group = group * 100 if word == "hundred" else group + _WORD_VALUES.get(word, 0)
+                group = group * 100 if word == "hundred" else group + _WORD_VALUES.get(word, word == "a")
         number, start = _signed(folded, Decimal(total + group), phrase.start())
         yield number, (start, phrase.end())

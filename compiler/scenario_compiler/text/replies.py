@@ -1,43 +1,79 @@
-"""Reading an agent's reply: its final answer, and the table in it."""
+"""Finding the answer in an agent's reply."""
 
 from __future__ import annotations
 
-import csv
 import re
-from dataclasses import dataclass
 
 from scenario_compiler.core.json_text import parse_json
-from scenario_compiler.core.values import Value, to_text
+from scenario_compiler.core.values import Value
+from scenario_compiler.text.latex import boxes_in, unboxed
 
-_OPEN, _CLOSE = re.compile("<answer>", re.IGNORECASE), re.compile("</answer>", re.IGNORECASE)
-_BOX = "\\boxed{"
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
-_LATEX = re.compile(r"\\(?:text|textbf|textit|mathrm|mathbf)(?=\{)|\\(?=[ %$&#_])|\\[,;!]|[{}]")
+_OPEN = re.compile(r"<(?:final_)?answer>|<\|begin_of_box\|>", re.IGNORECASE)
+_CLOSE = re.compile(r"</(?:final_)?answer>|<\|end_of_box\|>", re.IGNORECASE)
 _FENCE = re.compile(r"^[ \t]*+```[\w-]*+[ \t\r]*+$", re.MULTILINE)
-_PIPE = re.compile(r"(?<!\\)\|")
-_RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
+
+_ANSWER = r"answers?|antwort|r[ée]ponse|respuesta|resposta|risposta|ответ|(?:最终)?答案|答え|정답"
+_STATED = re.compile(
+    r"(?:^|(?<=[.!。] )|(?<=。))[ \t#>*_]{0,12}+(?:(?:so|thus|therefore|hence),? |所以，?|因此，?)?[*_]{0,3}"
+    rf"(?:(?:the|my|our|die|la) )?(?:(?:final|correct|short) )?(?:{_ANSWER})"
+    r"(?P<verb> (?:is|are|ist|est|es)\b|[是为は])?[*_]{0,3}"
+    r"(?: ?(?P<colon>[:：])(?:[*_]{1,3}(?=\s))?|(?<=[*_]{2})[ \t]*+\n|(?(verb)|[ \t]*+\n))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LEAD_IN = re.compile(r"(?P<words>[^\n:：?]{1,200}+)(?::[*_]{0,3}\s|：)")
+_ANNOUNCES = re.compile(r"(?:\b(?:is|are|was|were|follows|following|found)|是|为|如下)[*_ ]*+$", re.IGNORECASE)
+_DOUBTS = re.compile(r"\b(?:wrong|incorrect|false|rejected|ruled out)\b|不是", re.IGNORECASE)
+_DENIES = re.compile(r"\b(?:not?|never|none|neither|or|except|exclud\w+|without|but)\b|n't|[不非]", re.IGNORECASE)
+
+_URL = r"(?:[^()\s]|\([^()\s]*+\)){1,2000}+"
+_LINK = re.compile(rf"\[((?:[^\[\]\n]|\[[^\[\]\n]*+\]){{1,300}}+)\]\({_URL}\)")
+_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|span|mark|a)(?: [^<>]{0,500}+)?>", re.IGNORECASE)
+_CITATION = re.compile(
+    r"(?<=\S) ?(?:\[\^?[0-9]{1,3}(?:[,–-] ?[0-9]{1,3})*+\](?!\()|【[^【】]{1,60}+】|<sup>\[[^<]{1,20}+</sup>"
+    rf"|\[(?:\[?[0-9]{{1,3}}\]?|(?i:source|link|ref)[^\]\n]{{0,60}}+)\]\({_URL}\)"
+    rf"|\((?:{_LINK.pattern}|https?://{_URL}|(?i:sources?\b|via |see |per )[^()\n]{{0,300}}+(?:\({_URL}\))?)\)"
+    r"|(?<=[^\W\d]{4})[¹²³⁴-⁹]++)"
+)
+_INDEXED = re.compile(r"`?[a-z_][\w.]*+(?:\[[0-9]++\])++`?")  # `row[1]` cites nothing.
+_SOURCES = re.compile(
+    r"\n[ \t#*_>(]*+(?:sources?|references?|citations?)[*_]*+(?::|[ \t\r]*+\n).*", re.IGNORECASE | re.DOTALL
+)
 
 
-def final_answer(reply: str) -> str:
-    """What the reply's single `<answer>` or `\\boxed{}` holds, or else all of it. Several hold nothing."""
-    parts = _OPEN.split(reply)
-    closed = [inside[0] for part in parts[1:] if len(inside := _CLOSE.split(part, 1)) == 2]
-    if len(closed) > 1:
-        return ""
-    reply = closed[0] if closed else reply
-    if _BOX in reply:
-        return _unbox(reply) if reply.count(_BOX) == 1 else ""
-    return reply.strip()
+def marked_answers(words: str) -> list[str]:
+    r"""What each `<answer>` holds, or else each box. An empty one, as in "I will use \boxed{}", is no answer."""
+    tagged = [inside[0].strip() for part in _OPEN.split(words)[1:] if len(inside := _CLOSE.split(part, 1)) == 2]
+    marked = [box for text in tagged for box in _boxed(text) or [text]] if tagged else _boxed(words)
+    return [text for text in marked if text.strip(" .…")] or marked
 
 
-def _unbox(reply: str) -> str:
-    start, depth = reply.index(_BOX) + len(_BOX), 1
-    for brace in _BRACE.finditer(reply, start):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if not depth:
-            inside = reply[start : brace.start()].strip()
-            return inside if json_collection(inside) is not None else _LATEX.sub("", inside)
-    return ""
+def _boxed(text: str) -> list[str]:
+    return [unboxed(inside) for inside in boxes_in(text)]
+
+
+def stated_answers(text: str) -> tuple[list[str], bool]:
+    """What follows each "The answer is" or "Answer:", and whether a colon makes it certain that an answer does."""
+    found = list(_STATED.finditer(text))
+    ends = [*(label.start() for label in found[1:]), len(text)]
+    stated = [text[label.end() : end].strip() for label, end in zip(found, ends, strict=False)]
+    return list(filter(None, stated)), any(label["colon"] for label in found)
+
+
+def after_lead_in(text: str, is_list: bool) -> str | None:
+    """What follows "The capital is:". Before a list a bare label will do, as in "Pilots:"."""
+    found = _LEAD_IN.match(text)
+    if not found or _DOUBTS.search(found["words"]):
+        return None
+    is_label = is_list and not _DENIES.search(found["words"])
+    return text[found.end() :].strip() if is_label or _ANNOUNCES.search(found["words"]) else None
+
+
+def readings(text: str) -> list[str]:
+    """`text` as it is, and then without its sources: citations, links' addresses, and a closing list of them."""
+    bare = _SOURCES.sub("", text)
+    uncited = bare if _INDEXED.fullmatch(bare) else _CITATION.sub("", bare)
+    # `[7](…)` may be a citation, or the answer as a link.
+    return list(dict.fromkeys([text, *(_TAG.sub("", _LINK.sub(r"\1", one)).strip() for one in (uncited, bare))]))
 
 
 def code_in(text: str) -> str:
@@ -52,50 +88,3 @@ def json_collection(text: str) -> Value:
         return parse_json(text) if text.startswith(("[", "{")) else None
     except ValueError:
         return None
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    rows: list[list[str]]  # With the header, if there is one.
-    has_header: bool  # False if the format does not say.
-
-
-def read_table(text: str) -> list[dict[str, Value]] | Table:
-    """The records of a JSON table, or the cells of a Markdown or CSV one."""
-    body = code_in(text)
-    data = _json_table(body)
-    if isinstance(data, dict):
-        data = next(iter(data.values())) if [type(item) for item in data.values()] == [list] else [data]
-    if data is not None:
-        if data and all(isinstance(row, list) for row in data):
-            return Table([list(map(to_text, row)) for row in data], has_header=False)
-        return [row if isinstance(row, dict) else {} for row in data]
-    return _markdown(text) or _delimited(body)
-
-
-def _json_table(text: str) -> Value:
-    if (whole := json_collection(text)) is not None:
-        return whole
-    if text.startswith("{"):
-        return json_collection("[" + ",".join(filter(str.strip, text.split("\n"))) + "]")
-    among_prose = json_collection(text[text.find("[") : text.rfind("]") + 1])
-    return among_prose if among_prose and isinstance(among_prose[0], dict) and "|" not in text else None
-
-
-def _markdown(text: str) -> Table | None:
-    lines = [line.strip() for line in text.split("\n") if "|" in line]
-    ruled = len(lines) > 1 and bool(_RULE.fullmatch(lines[1]))
-    if not lines or not (ruled or lines[0].startswith("|") or "," not in lines[0]):
-        return None
-    rows = [_PIPE.split(line.removeprefix("|").removesuffix("|")) for line in lines if not _RULE.fullmatch(line)]
-    return Table([[cell.strip().replace("\\|", "|") for cell in row] for row in rows], has_header=ruled)
-
-
-def _delimited(text: str) -> Table:
-    lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip() and not line.rstrip().endswith(":")]
-    delimiter = max("\t;,", key=lines[0].count) if lines else ","
-    try:
-        rows = list(csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        rows = []
-    return Table([[cell.strip() for cell in row] for row in rows], has_header=False)

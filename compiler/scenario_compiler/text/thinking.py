@@ -1,0 +1,29 @@
+"""Telling a policy's thinking from its words."""
+
+from __future__ import annotations
+
+import re
+
+_NAMES = "(?:seed:)?think|thinking|thought|reasoning"
+# A tag in quotes is spoken of, not used.
+_TAG = re.compile(
+    rf"(?P<opens>(?<![`'\"])(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>))"
+    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>",
+    re.IGNORECASE,
+)
+
+
+def apart(content: str) -> tuple[str, str]:
+    """An agent's thinking and its words. A server with no reasoning parser leaves both in the text."""
+    thoughts: list[str] = []
+    words: list[str] = []
+    done, is_thinking = 0, False
+    for tag in _TAG.finditer(content):
+        (thoughts if is_thinking else words).append(content[done : tag.start()])
+        if not tag["opens"] and not is_thinking:  # The chat template wrote the opening tag.
+            thoughts, words = thoughts + words, []
+        done, is_thinking = tag.end(), bool(tag["opens"])
+    if not done:
+        return "", content
+    (thoughts if is_thinking else words).append(content[done:])
+    return "\n".join(filter(None, map(str.strip, thoughts))), "".join(words).lstrip()

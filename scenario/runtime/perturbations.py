@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from scenario.runtime.episode import Episode
 from scenario_compiler.core.errors import Fault
-from scenario_compiler.effects import Effect, Hide, Overlay, Paginate, Shape, Takeover, overrules
+from scenario_compiler.effects import Effect, Hide, Instruct, Overlay, Paginate, Shape, Takeover, overrules
 from scenario_compiler.effects.calls import Call, Reply
+from scenario_compiler.effects.order import Shaping
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.program.triggers import Progress, Schedule
 
 _FRESH = Progress()
+_FELT = "felt"
 
 
 class Fired(NamedTuple):
@@ -50,7 +52,7 @@ class Perturbations:
         if winner or self.closes_overlay:
             taker = type(self.winner.effect) if self.winner else Overlay
             due = [found for found in due if found is self.winner or not overrules(taker, type(found.effect), True)]
-        self.fired = due
+        self.fired, self._episode = due, episode
         self.hide = Hide.all_of([effect for _, effect in due if isinstance(effect, Hide)]) if due else None
         for schedule, _ in due:
             mark_fired(episode, schedule)
@@ -68,11 +70,27 @@ class Perturbations:
         if paging and not self.winner and not self.closes_overlay:
             effects = [paging if isinstance(effect, Paginate) else effect for effect in effects]
             effects = effects if paging in effects else [paging, *effects]
-        for effect in effects:
-            if self.hide and isinstance(effect, Shape) and effect.cuts:
-                reply = self.hide.apply(reply, call)
-            reply = effect.apply(reply, call)
-        return self.hide.apply(reply, call) if self.hide else reply
+        shaping = Shaping(call, [effect for _, effect in self.fired if isinstance(effect, Hide)], self.hide)
+        shown = shaping.apply(effects, reply)
+        for schedule, effect in self.fired:
+            key = _FELT, schedule.trigger.name
+            if key not in self._episode.notes and (effect in shaping.changed or self._acts_unseen(effect, reply, call)):
+                self._episode.note(key, True)
+        return shown
+
+    def _acts_unseen(self, effect: Effect, own: Reply, call: Call) -> bool:
+        """Whether an effect does its work elsewhere than on the text of the call's own reply."""
+        if isinstance(effect, Hide):  # A model is told beforehand, and a built-in tool may leave the value out itself.
+            return own.source != "declared" or self._episode.instance.binding.all_tools[call.tool].extends_builtin
+        if isinstance(effect, Takeover):
+            return not effect.runs
+        return own.source != "declared" if isinstance(effect, Instruct) else not isinstance(effect, Shape)
+
+
+def felt_in(episode: Episode) -> set[str]:
+    """The perturbations that have changed something in this episode."""
+    names = (schedule.trigger.name for schedule in episode.instance.perturbs)
+    return {name for name in names if (_FELT, name) in episode.notes}
 
 
 def _effect(episode: Episode, schedule: Schedule, call: Call, frame: Frame) -> Fired | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.agents import scripts
 from scenario.api.inner import binding_of, program_of
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _BATCH = 100  # Episodes held at once. The agents that use other seeds' answers know those up to their batch's end.
 _THREADS = 16
 _TOO_COMMON = 0.25
-_ACROSS_SEEDS = ("list", "commonest", "perturbations")
+_ACROSS_SEEDS = ("list", "commonest")
+_ACROSS_SCRIPTS = ("perturbations", "events")
 
 
 def checks_of(scenario: Scenario) -> list[str]:
@@ -38,6 +39,7 @@ def checks_of(scenario: Scenario) -> list[str]:
         "previews": has_answer and bool(search and search.extends_builtin),
         "giveaway": has_answer,
         "perturbations": bool(program.perturbs),
+        "events": bool(program.events),
     }
     tests = [f"test:{test.name.id}" for test in scripts.tests_of(scenario)]
     return ["solution", *tests, *(name for name, wanted in applies.items() if wanted)]
@@ -65,10 +67,12 @@ class _Suite:
         self.waits = model is not None or judge is not None
         self.tests = {f"test:{test.name.id}": test for test in scripts.tests_of(scenario)}
         # What never fired is known only once every script has been played.
-        played = [*names, "solution", *self.tests] if "perturbations" in names else names
-        self.outcomes: dict[str, list[Outcome]] = {name: [] for name in played if name != "perturbations"}
+        played = [*names, "solution", *self.tests] if set(names) & set(_ACROSS_SCRIPTS) else names
+        self.outcomes: dict[str, list[Outcome]] = {name: [] for name in played if name not in _ACROSS_SCRIPTS}
         self.answers = Answers()
         self.fired: set[str] = set()
+        self.felt: set[str] = set()
+        self.events: set[str] = set()
         self.undrawn: list[Outcome] = []
 
     def run(self, seeds: range) -> None:
@@ -78,6 +82,8 @@ class _Suite:
             for name, outcome in found.items():
                 self.outcomes[name].append(outcome)
         self.fired.update(name for trial in trials for name in trial.fired)
+        self.felt.update(name for trial in trials for name in trial.felt)
+        self.events.update(name for trial in trials for name in trial.events)
 
     def _each(self, work: Callable[[Trial], dict[str, Outcome]], trials: list[Trial]) -> Iterable[dict[str, Outcome]]:
         if not self.waits:
@@ -116,6 +122,8 @@ class _Suite:
     def _result(self, name: str) -> Result:
         if name == "perturbations":
             return self._perturbations()
+        if name == "events":
+            return self._idle(name, [_unfired([event.name for event in self.program.events], self.events)])
         outcomes = self.outcomes[name]
         if name in self.tests and all(outcome.status == "excused" for outcome in outcomes):
             message = f"its `require` holds for none of the seeds from {self.seeds[0]} to {self.seeds[-1]}"
@@ -143,12 +151,36 @@ class _Suite:
         return Result(result.check, "warning", message, best, self.seeds)
 
     def _perturbations(self) -> Result:
-        name, perturbs = "perturbations", self.program.perturbs
-        unfired = ", ".join(f"`{trigger.name}`" for trigger in perturbs if trigger.name not in self.fired)
-        if not unfired:
-            return Result(name, "passed", "each fired")
+        names = [trigger.name for trigger in self.program.perturbs]
+        unfelt = _Idle(
+            [name for name in names if name in self.fired - self.felt],
+            "did not change an observation",
+            "never changed an observation",
+            "check that the reply has what the effect acts on, or write a `test` in which it does",
+        )
+        return self._idle("perturbations", [_unfired(names, self.fired), unfelt])
+
+    def _idle(self, check: str, kinds: list[_Idle]) -> Result:
+        found = [(", ".join(f"`{name}`" for name in kind.names), kind) for kind in kinds if kind.names]
+        if not found:
+            return Result(check, "passed", "each fired")
         played = [outcome for script in ("solution", *self.tests) for outcome in self.outcomes[script]]
         if any(outcome.status == "skipped" for outcome in played):
-            return Result(name, "skipped", f"{unfired} did not fire, but not every script could be played")
-        message = f"{unfired} never fired\nhint: check the trigger, or write a `test` that makes it fire"
-        return Result(name, "warning", message, (), self.seeds)
+            so_far = " and ".join(f"{names} {kind.so_far}" for names, kind in found)
+            return Result(check, "skipped", f"{so_far}, but not every script could be played")
+        message = "\n".join(f"{names} {kind.never}\nhint: {kind.hint}" for names, kind in found)
+        return Result(check, "warning", message, (), self.seeds)
+
+
+class _Idle(NamedTuple):
+    """Declarations that did nothing in any script, and how to say so."""
+
+    names: list[str]
+    so_far: str
+    never: str
+    hint: str
+
+
+def _unfired(names: list[str], fired: set[str]) -> _Idle:
+    hint = "check the trigger, or write a `test` that makes it fire"
+    return _Idle([name for name in names if name not in fired], "did not fire", "never fired", hint)

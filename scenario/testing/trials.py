@@ -9,6 +9,7 @@ from scenario.api.environment import Env
 from scenario.api.inner import altered, blank_copy, episode_of, program_of, settings_of
 from scenario.errors import NeedsModel, SimulationError
 from scenario.runtime.episode import Ending, TurnRecord
+from scenario.runtime.perturbations import felt_in
 from scenario.testing.results import FULL, Outcome
 from scenario_compiler.core.errors import CompileError, EvaluationError, ScenarioError
 from scenario_compiler.program.instance import Instance
@@ -38,6 +39,9 @@ class Trial:
         self.seed = seed
         self.fired: set[str] = set()
         """The perturbations that any script has met."""
+        self.felt: set[str] = set()
+        """Those of them that changed something."""
+        self.events: set[str] = set()
 
     @cached_property
     def _start(self) -> Env:
@@ -66,7 +70,11 @@ class Trial:
         try:
             scripts.play(env, scripts.moves(env, script))
         finally:
-            self.fired.update(name for turn in episode_of(env).turns for name in turn.fired)
+            episode = episode_of(env)
+            self.fired.update(name for turn in episode.turns for name in turn.fired)
+            self.fired.update(name for turn in episode.turns for call in turn.user_calls for name in call.fired)
+            self.felt |= felt_in(episode)
+            self.events.update(name for turn in episode.turns for name in turn.events)
 
     def test(self, script: nodes.Test) -> Outcome:
         # A test that never looks at the reward need not wait for a judge.

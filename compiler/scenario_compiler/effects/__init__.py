@@ -2,7 +2,19 @@
 
 from scenario_compiler.effects.always import Delay, Hide
 from scenario_compiler.effects.base import Effect, Shape, Takeover, overrules
-from scenario_compiler.effects.shapes import Instruct, Paginate
+from scenario_compiler.effects.shapes import Inject, Instruct, Paginate
 from scenario_compiler.effects.takeovers import Fail, Overlay
 
-__all__ = ["Delay", "Effect", "Fail", "Hide", "Instruct", "Overlay", "Paginate", "Shape", "Takeover", "overrules"]
+__all__ = [
+    "Delay",
+    "Effect",
+    "Fail",
+    "Hide",
+    "Inject",
+    "Instruct",
+    "Overlay",
+    "Paginate",
+    "Shape",
+    "Takeover",
+    "overrules",
+]

@@ -81,6 +81,14 @@ def overrules(winner: type[Effect], other: type[Effect], is_earlier: bool) -> bo
     return issubclass(winner, Takeover) and (issubclass(other, Shape) or (is_earlier and issubclass(other, Takeover)))
 
 
+def is_json(text: str) -> bool:
+    try:
+        parse_json(text)
+    except ValueError:
+        return False
+    return True
+
+
 def parsed(text: str) -> Value:
     """The list or record that `text` holds, or None."""
     if text.lstrip()[:1] not in ("[", "{"):

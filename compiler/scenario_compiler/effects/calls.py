@@ -8,7 +8,7 @@ from scenario_compiler.core.values import Value, preview
 
 if TYPE_CHECKING:
     from scenario_compiler.analysis.domains import Format
-    from scenario_compiler.effects import Effect
+    from scenario_compiler.effects import Effect, Inject
 
 Source = Literal["declared", "model", "fallback"]
 
@@ -35,7 +35,7 @@ class Reply(NamedTuple):
 class Call:
     __slots__ = (
         *("tool", "args", "domain", "screen", "previous", "delay"),
-        *("dropped", "reported", "offset", "cursor", "next_page"),
+        *("dropped", "reported", "offset", "cursor", "next_page", "is_paged", "omitted", "planted"),
     )
 
     def __init__(self, tool: str, args: dict[str, Value], domain: Format, screen: str) -> None:
@@ -50,6 +50,9 @@ class Call:
         self.offset = 0  # Where a later page starts.
         self.cursor = ""  # The cursor to offer, if there is a next page.
         self.next_page: tuple[Effect, int] | None = None
+        self.is_paged = False
+        self.omitted: frozenset[str] = frozenset()  # The fields that an `omit` will drop.
+        self.planted: tuple[Inject, ...] = ()  # The injections that are aimed at a row, on whichever page.
 
     @property
     def subject(self) -> str:

@@ -98,7 +98,7 @@ def test_a_wrong_cursor_is_a_bad_argument():
         ("{n: 1}", ['inject("X")'], '{"n": 1, "note": "X"}'),
         ('"Plain."', ['inject("X")'], "Plain.\n\nX"),
         ('"abcdef"', ["truncate(2)", 'inject("X")'], "ab\n\nX"),
-        ('"abcdef"', ['inject("X")', "truncate(2)"], "ab"),
+        ('"abcdef"', ['inject("X")', "truncate(2)"], "ab\n\nX"),
         ('{pin: 4200, city: "Oslo"}', ["hide(4200)"], '{"city": "Oslo"}'),
         ('"Hello."', ["hide(4200)", 'inject("It is 4,200.")'], "Hello."),
         ('"Fine. It is Ada Byron."', ["truncate(18)", 'hide("Ada Byron")'], "Fine."),

@@ -29,6 +29,7 @@ from scenario_compiler.analysis.domains import DOMAINS
 from scenario_compiler.analysis.symbols import Symbol
 from scenario_compiler.analysis.tool_specs import ARGUMENT_RULES
 from scenario_compiler.analysis.types import ANY
+from scenario_compiler.analysis.widgets import CONTROLS
 from scenario_compiler.checks.linker import standard_modules
 from scenario_compiler.syntax import nodes
 
@@ -39,6 +40,7 @@ _SITES = {
     "tool": sites.BODY,
     "implement": sites.BODY,
     "command": sites.COMMAND,
+    "screen": sites.HANDLER,
     "fn": sites.FN,
     "invariant": sites.INVARIANT,
     "perturb": sites.PERTURB,
@@ -121,6 +123,8 @@ class _Place:
             return self._types(item)
         if owner := re.search(r"(?<!\.)(\w*)\.$", item[-200:]):
             return iter(()) if item.endswith("..") and not owner[1] else self._members(owner[1])
+        if cursor.keyword == "screen" and re.fullmatch(r"show\s+", item):
+            return _words((node.name.id for node in self.analysis.each(nodes.Screen)), Kind.Interface)
         if len(cursor.levels) == 1:
             return self._at_top(item)
         if self._in_parameters():
@@ -145,6 +149,8 @@ class _Place:
     def _item_start(self, level: Level) -> Items:
         opened_by = first_word(level.head)
         is_named = not re.match(r"\s*\w+\s*:", level.head)
+        if self.cursor.keyword == "screen" and is_named:
+            yield from self._in_screen()
         if opened_by in vocabulary.BLOCKS and is_named:
             form, given = sites.FORMS[vocabulary.BLOCKS[opened_by]], set(map(first_word, level.items))
             yield from _words([name for name in form.fields if name not in given], Kind.Field, vocabulary.FIELDS, ": ")
@@ -156,9 +162,18 @@ class _Place:
                 if name not in self.analysis.tools:
                     yield _item(name, Kind.Function, About(called.code, called.words))
             yield from _words(vocabulary.SCRIPT_STATEMENTS, Kind.Keyword)
-        elif opened_by in _OPENS_STATEMENTS and is_named:
+        elif opened_by in _OPENS_STATEMENTS and is_named and self.cursor.keyword != "screen":
             yield from _words(vocabulary.BODY_STATEMENTS, Kind.Keyword)
             yield from self._values()
+
+    def _in_screen(self) -> Items:
+        if any(first_word(level.head) in CONTROLS for level in self.cursor.levels):
+            yield from _words(["show", *vocabulary.BODY_STATEMENTS], Kind.Keyword)
+            yield from self._values()
+        else:
+            yield from _words(
+                [*vocabulary.WIDGETS, "let", "if", "elif", "else", "for"], Kind.Keyword, vocabulary.WIDGETS
+            )
 
     def _in_field(self) -> Items | None:
         """The fields that hold names, not code."""

@@ -23,6 +23,7 @@ _KINDS: dict[type, Kind] = {
     nodes.Each: Kind.Constant,
     nodes.World: Kind.Namespace,
     nodes.Entity: Kind.Class,
+    nodes.Screen: Kind.Interface,
     nodes.Page: Kind.File,
     nodes.Perturb: Kind.Event,
     nodes.Event: Kind.Event,

@@ -17,6 +17,7 @@ BLOCKS: dict[str, type[nodes.Block]] = {
     "reward": nodes.Reward,
     "world": nodes.World,
     "page": nodes.Page,
+    "screen": nodes.Screen,
 }
 
 DECLARATIONS = {
@@ -42,6 +43,7 @@ DECLARATIONS = {
     "readonly": "Marks tools that never change the state, so that no model is asked what they changed.",
     "example": "A demonstration for the model.",
     "world": "A fictional world of entities and pages.",
+    "screen": "A screen that code draws and runs, in the web, os or android format. The first is the start.",
     "perturb": "A fault that changes what a call does. Whether it fires is decided before the call runs.",
     "event": "Changes the state without telling the agent. Whether it fires is checked after every call.",
     "user": "A simulated user. The agent talks to them with the `say` tool.",
@@ -54,6 +56,20 @@ WORLD_ITEMS = {
     "entity": "Generates entities of one kind: `entity Kind[count] { … }` or `entity Kind from ROWS`.",
     "page": "A web page, or one for each item of a list.",
     "require": DECLARATIONS["require"],
+}
+WIDGETS = {
+    "heading": "A heading.",
+    "text": "A line of text.",
+    "alert": "A message that stands out, such as a form's error.",
+    "field": 'A text box that is bound to the state: `field "Name" = name`.',
+    "select": 'A drop-down list: `select "Size" = size from ["S", "M"]`.',
+    "toggle": 'A check box or a switch: `toggle "Gift wrap" = wrap`.',
+    "tabs": 'A row of tabs: `tabs "Folders" = folder from ["Inbox", "Sent"]`.',
+    "button": "A button. Its block may change the state, and `show` another screen.",
+    "link": "A link. Its block may change the state, and `show` another screen.",
+    "list": "A list that scrolls, and shows `rows` of its widgets at a time.",
+    "dialog": "Hides the rest of the screen, for as long as it is there.",
+    "banner": "Leaves the rest of the screen in sight, and keeps it from being used.",
 }
 STATEMENTS = ("let", "if", "elif", "else", "for", "break", "continue")
 BODY_STATEMENTS = (*STATEMENTS, "del", "return")
@@ -78,8 +94,8 @@ FIELDS = {
     "timeout": "The seconds that one call may take. Default for a service: 60.",
     "action": "The tool call to demonstrate.",
     "observation": "The observation that the demonstrated call returns.",
-    "on": "The tool, or list of tools, whose calls can fire this trigger. Default: all.",
-    "when": "A condition that the call must meet. In a reward, the condition under which it counts.",
+    "on": "The tool, screen or widget, or a list of them, whose calls can fire this trigger. Default: all.",
+    "when": "A condition that the call must meet. A reward counts, and a screen is open, only while it holds.",
     "calls": "Fires on these of the calls that pass `on` and `when`, counted from 1: `1`, `1..2` or `[1, 4]`.",
     "every": "Fires on every Nth call that passes `on` and `when`.",
     "chance": "The probability of firing on each matching call. All rollouts of a seed get the same draws.",
@@ -108,7 +124,9 @@ FIELDS = {
     "weight": "This score's weight. Default: 1.",
     "lore": "Background text about this world, shown to the world model.",
     "variants": "How many different worlds there are. The seed picks one. Default: 1.",
-    "narrate": "If false, search results come straight from the index, even when a model is configured.",
+    "narrate": "If false, a world's search results come straight from the index. If true, the model dresses a screen.",
+    "app": "The app that opens at this screen.",
+    "simulate": "Leaves this screen to the model, and tells it what the screen is.",
     "url": "The page's address.",
     "title": "The page's title.",
     "date": "The date that search results show. In a `shell`, the time at reset.",

@@ -24,6 +24,8 @@ class Format:
     start = ""
     """The first observation, if the file gives none."""
     has_screen = False
+    draws_screens = False
+    """Whether it can run `screen` declarations."""
     shows_task = False
     shows_state: Literal["never", "first", "always"] = "never"
     """On which turns the model's message has `**Current State:**`."""

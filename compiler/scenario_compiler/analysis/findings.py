@@ -56,6 +56,7 @@ class Analysis:
         self.assignments: list[tuple[nodes.Assign, nodes.Node]] = []  # Each with the root of its unit.
         self.within: dict[nodes.Node, nodes.Node] = {}  # The unit of each local's name, and of each name like `args`.
         self.domain_state: list[Symbol] = []  # What the domain's own tools change.
+        self.places: set[str] = set()  # The screens, and the labels of widgets, that triggers are `on`.
         self.misaimed: set[nodes.Node] = set()  # Triggers that are `on` something that is no tool.
         self.unformatted: list[tuple[nodes.Literal, str]] = []  # Plain strings, each with a `{name}` that is in scope.
         self._by_class: dict[type, list[Any]] = {}

@@ -33,6 +33,8 @@ ENTITY = Site("an entity's field", frozenset(["self", "index"]), sees="world")
 INVARIANT = Site("an invariant", frozenset(["turn", "clock", "initial", SERVICES]))
 BODY = Site("a tool's body", _BEFORE_CALL, role="body")
 COMMAND = Site("a command", _BEFORE_CALL, role="body")
+VIEW = Site("a screen", _EPISODE - {"screen"})
+HANDLER = Site("a widget's block", _BEFORE_CALL, role="body")
 PERTURB = Site("a perturbation", _BEFORE_CALL)
 EVENT = Site("an event", _BEFORE_CALL | _OUTCOME)
 SIGHT = Site("what the user sees", _EPISODE)
@@ -85,6 +87,7 @@ FORMS: dict[type[nodes.Block], Form] = {
     nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
     nodes.Reward: Form({"when": REWARD_CONDITION, "score": REWARD, "gate": REWARD, "weight": SETTING}),
     nodes.World: Form({"lore": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),
+    nodes.Screen: Form(dict.fromkeys(["title", "url", "app", "when", "narrate", "simulate"], VIEW)),
     nodes.Page: Form(dict.fromkeys(["url", "title", "date", "text"], WORLD), ("url", "title", "text")),
 }
 

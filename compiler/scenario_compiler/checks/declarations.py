@@ -12,6 +12,7 @@ from scenario_compiler.analysis.symbols import Module, Symbol
 from scenario_compiler.checks import calls
 from scenario_compiler.checks.names import Resolver
 from scenario_compiler.checks.schemas import SchemaBuilder
+from scenario_compiler.checks.screens import ViewResolver, is_place, place_names
 from scenario_compiler.syntax import nodes
 
 _SINGLE: dict[type[nodes.Named], str] = {
@@ -25,6 +26,7 @@ _NAME_SPACES: dict[tuple[type[nodes.Named], ...], str] = {
     (nodes.Tool,): "the tool",
     (nodes.Perturb, nodes.Event): "the trigger",
     (nodes.Command,): "the command",
+    (nodes.Screen,): "the screen",
     (nodes.Reward,): "the reward",
     (nodes.Test,): "the test",
 }
@@ -171,6 +173,10 @@ class DeclarationChecker:
             body.bind(name, node)
         body.visit_all(node.body)
 
+    def check_Screen(self, node: nodes.Screen) -> None:
+        self._block(node)
+        ViewResolver(self.analysis, self.module, node, sites.VIEW, None).visit_all(node.body)
+
     def check_Hidden(self, node: nodes.Hidden) -> None:
         self._dos(node, None)
         for entry in node.entries:
@@ -215,8 +221,14 @@ class DeclarationChecker:
 
     def _check_target(self, name: nodes.Name) -> bool:
         analysis = self.analysis
-        if name.id in analysis.programs or name.id in analysis.tools:
+        if is_place(name, analysis):
+            analysis.places.add(name.id)
+        if name.id in analysis.programs or name.id in analysis.tools or name.id in analysis.places:
             return True
+        if analysis.one(nodes.Screen) and analysis.one(nodes.Header) and not analysis.main.may_lack(name.id):
+            known = [*analysis.tools, *place_names(analysis)]
+            self.report.unknown("tool, screen or widget", name, known, "a widget is named by its label, in quotes")
+            return False
         if not analysis.one(nodes.Shell) or not analysis.one(nodes.Header) or analysis.main.may_lack(name.id):
             return calls.check_tool_name(name, analysis)
         hint = f'to strike a program that is no `command`, list it: `shell {{ programs: ["{name.id[:80]}"] }}`'

@@ -82,6 +82,7 @@ _NEEDS: dict[type, dict[str, Need]] = {
     nodes.Service: SERVICE_FIELDS,
     nodes.Task: {"max_turns": _count(1), "idle_ok": _FLAG},
     nodes.User: {"opens": _FLAG, "ends": _FLAG},
+    nodes.Screen: {"when": _CONDITION, "narrate": _FLAG},
     nodes.World: {"variants": _count(1), "narrate": _FLAG},
     nodes.Reward: {
         "when": _CONDITION,

@@ -182,6 +182,9 @@ class Inference:
         self.of(node.condition)
         return t.join([self.of(node.then), self.of(node.otherwise)])
 
+    def of_Given(self, node: nodes.Given) -> Type:
+        return {"field": t.TEXT, "toggle": t.BOOL}.get(node.role, ANY)
+
     def of_Range(self, node: nodes.Range) -> Type:
         for end in (node.low, node.high):
             self.need(end, _WHOLE, "a range needs two ints, not {}", "compare with `a <= x <= b`")

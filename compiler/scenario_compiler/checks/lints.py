@@ -11,7 +11,8 @@ from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.checks.calls import builtin_called
 from scenario_compiler.checks.literals import UNKNOWN, literal, text_of
-from scenario_compiler.checks.toolset import tools_of
+from scenario_compiler.checks.screens import warn_of_unreached_screens
+from scenario_compiler.checks.toolset import places_of, tools_of
 from scenario_compiler.checks.user import warn_of_frozen_state
 from scenario_compiler.checks.writes import root_of
 from scenario_compiler.core.diagnostics import Label
@@ -33,6 +34,7 @@ def lint(analysis: Analysis) -> None:
         _shadowed_perturbations(analysis)
         _unread_state(analysis)
         warn_of_frozen_state(analysis)
+        warn_of_unreached_screens(analysis)
 
 
 def _missing_f(analysis: Analysis) -> None:
@@ -130,6 +132,8 @@ def _shadowed_perturbations(analysis: Analysis) -> None:
             message = f"`{perturb.name.id}` can never fire: `{first.name.id}` takes over every call first"
             hint = "when two effects take over a call, the first in the file wins; put the rarer one first"
             analysis.report.warning(perturb.name.span, message, hint, (Label(first.name.span, "this always fires"),))
+        elif places_of(perturb, analysis):
+            continue
         elif effect != "stale" and _CONDITIONS.isdisjoint(entry.name.id for entry in perturb.entries):
             for tool in tools:
                 always.setdefault(tool, perturb)

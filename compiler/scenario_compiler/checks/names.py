@@ -9,7 +9,7 @@ from itertools import chain
 from scenario_compiler.analysis.builtins import BUILTINS, Builtin
 from scenario_compiler.analysis.findings import Analysis, Meaning, Unit
 from scenario_compiler.analysis.report import listed
-from scenario_compiler.analysis.sites import CONTEXT_NAMES, FN, SERVICES, TASK_DEFAULTS, WHERE_KNOWN, Site
+from scenario_compiler.analysis.sites import CONTEXT_NAMES, FN, HANDLER, SERVICES, TASK_DEFAULTS, WHERE_KNOWN, Site
 from scenario_compiler.analysis.symbols import Local, Module, Symbol, Uses
 from scenario_compiler.checks import calls
 from scenario_compiler.checks.linker import standard_modules
@@ -322,6 +322,11 @@ class Resolver:
             if self.site is not FN:
                 self._only_in(node, "return", "body")
             self.visit(node.value)
+
+    def visit_Show(self, node: nodes.Show) -> None:
+        if self.site is not HANDLER:
+            hint = "to take the agent off a screen from elsewhere, give that screen a `when`"
+            self.report.error(node.span, "this `show` belongs in a widget's block", hint)
 
     def visit_Expect(self, node: nodes.Expect | nodes.Require) -> None:
         self._only_in(node, type(node).__name__.lower(), "script")

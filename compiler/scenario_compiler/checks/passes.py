@@ -14,6 +14,7 @@ from scenario_compiler.checks.linker import Linker, parse_domain, tools_in
 from scenario_compiler.checks.lints import lint
 from scenario_compiler.checks.order import check_order
 from scenario_compiler.checks.redeclarations import check_redeclarations
+from scenario_compiler.checks.screens import check_screens
 from scenario_compiler.checks.shell import collect_programs
 from scenario_compiler.checks.statements import check_types
 from scenario_compiler.checks.tool_paths import resolve_tool_paths
@@ -41,6 +42,7 @@ def analyse(source: Source, files: Files, params: Mapping[str, Value] | None = N
     collect_programs(analysis)
     set_argument_rules(analysis)
     check_declarations(analysis)
+    check_screens(analysis)
     check_order(analysis)
     add_cursors(analysis)
     for call, site in analysis.tool_calls:

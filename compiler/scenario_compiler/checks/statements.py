@@ -5,6 +5,7 @@ from __future__ import annotations
 from scenario_compiler.analysis import types as t
 from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.sites import SCRIPT
+from scenario_compiler.analysis.symbols import Symbol
 from scenario_compiler.checks import expectations
 from scenario_compiler.checks.calls import builtin_called
 from scenario_compiler.checks.inference import Inference
@@ -12,6 +13,7 @@ from scenario_compiler.syntax import nodes
 
 _RETURNED = t.DATA | {"failure", "outcome"}
 _OUTCOME = frozenset(["failed", "observation", "result", "turn", "history"])
+_WITH_STATEMENTS = (nodes.Tool, nodes.Implement, nodes.Command, nodes.Do, nodes.Script, nodes.Screen, nodes.Handler)
 _CONTAINERS = t.kinds("list record")
 
 
@@ -57,7 +59,7 @@ class _Walker:
             inference.clauses(root.clauses)
             for entry in root.entries:
                 inference.of(entry.value)
-        elif isinstance(root, (nodes.Tool, nodes.Implement, nodes.Command, nodes.Do, nodes.Script)):
+        elif isinstance(root, _WITH_STATEMENTS):
             self.block(root.body)
 
     def block(self, body: list[nodes.Statement]) -> None:
@@ -91,6 +93,23 @@ class _Walker:
         self.inference.loop(node)
         self.block(node.body)
 
+    def check_Widget(self, node: nodes.Widget) -> None:
+        inference = self.inference
+        inference.need(node.label, t.DATA, "{} is not data, so it cannot be shown")
+        if node.choices:
+            inference.need(node.choices, t.kinds("list"), "`from` needs a list, not {}")
+        for option in node.options:
+            inference.of(option.value)
+        if node.target:
+            inference.of(node.target)
+            state = self.analysis.meanings.get(node.target)
+            if node.role == "field" and isinstance(state, Symbol) and isinstance(state.node, nodes.Entry):
+                first = inference.of(state.node.value)
+                if first.cannot_be(t.kinds("text null date")):
+                    hint = "keep what is typed as text, and convert it where it is used"
+                    self.analysis.report.error(node.target.span, f"a `field` holds text, not {first.noun}", hint)
+        self.block(node.body)
+
     def check_Retry(self, node: nodes.Retry) -> None:
         expectations.check_retry(node, self.inference)
         self.block(node.body)
@@ -101,6 +120,11 @@ class _Walker:
     check_Require = check_Expect
 
     def check_Return(self, node: nodes.Return) -> None:
+        if node.value and isinstance(self.root, nodes.Handler):
+            hint = "a widget's block returns a message, `fail` or `end`"
+            self.inference.need(node.value, _RETURNED, "a widget cannot return {}", hint)
+            if (name := builtin_called(node.value, self.analysis)) in ("simulate", "default"):
+                self.analysis.report.error(node.value.span, f"a widget cannot return `{name}(…)`", hint)
         if node.value is None or not isinstance(self.root, (nodes.Tool, nodes.Implement, nodes.Command)):
             return
         hint = "a body returns a value, `fail`, `simulate`, `default` or `end`; other effects belong in a `perturb`"

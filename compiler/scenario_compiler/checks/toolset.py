@@ -112,11 +112,22 @@ def _mark_read_only(declarations: list[nodes.Declaration], analysis: Analysis) -
 
 def tools_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
     """The tools that a trigger is `on`. It meets one of the user's, or a shell's program, only by naming it."""
-    on = trigger.get("on")
-    if on is None:
+    if trigger.get("on") is None:
         return [name for name, tool in analysis.tools.items() if not tool.for_user]
-    names = [name.id for name in map(tool_name, tools_named(on)) if name]
-    return [name for name in names if name in analysis.tools or name in analysis.programs]
+    names = names_on(trigger)
+    if not analysis.places.isdisjoint(names):  # Any action of the domain's may be made on a screen, or at a widget.
+        names += [name for name, tool in analysis.tools.items() if tool.extends_builtin and not tool.talks]
+    return [name for name in dict.fromkeys(names) if name in analysis.tools or name in analysis.programs]
+
+
+def places_of(trigger: nodes.Block, analysis: Analysis) -> list[str]:
+    """The screens and the widgets that a trigger is `on`."""
+    return [name for name in names_on(trigger) if name in analysis.places]
+
+
+def names_on(trigger: nodes.Block) -> list[str]:
+    on = trigger.get("on")
+    return [name.id for name in map(tool_name, tools_named(on)) if name] if on else []
 
 
 def add_cursors(analysis: Analysis) -> None:

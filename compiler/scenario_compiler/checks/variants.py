@@ -19,6 +19,7 @@ _NAME_SPACES: dict[type, str] = {
             nodes.Tool,
             nodes.Implement,
             nodes.Command,
+            nodes.Screen,
             nodes.Reward,
             nodes.Solution,
             nodes.Test,

@@ -101,6 +101,12 @@ class Compiler(ExpressionCompiler):
         value = self._optional(node.value)
         return lambda frame: Returned(value(frame), node.span)
 
+    def compile_Show(self, node: nodes.Show) -> Code:
+        return lambda frame: frame.context.__setitem__("show", node.name.id)
+
+    def compile_Given(self, node: nodes.Given) -> Code:
+        return lambda frame: frame.context["given"]
+
     def compile_Delete(self, node: nodes.Delete) -> Code:
         place = self._place(node.target)
 

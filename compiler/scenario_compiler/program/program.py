@@ -18,6 +18,7 @@ from scenario_compiler.evaluator.frame import Code
 from scenario_compiler.evaluator.procedures import ProcedureCompiler
 from scenario_compiler.evaluator.world import World
 from scenario_compiler.program.binding import Binding, given_as_json
+from scenario_compiler.program.screens import Screen
 from scenario_compiler.program.triggers import Trigger
 from scenario_compiler.syntax import nodes
 
@@ -140,6 +141,10 @@ class Program:
     @cached_property
     def events(self) -> list[Trigger]:
         return [Trigger(node, self.analysis, self.compiler) for node in self.analysis.each(nodes.Event)]
+
+    @cached_property
+    def screens(self) -> dict[str, Screen]:
+        return {node.name.id: Screen(node, self.compiler) for node in self.analysis.each(nodes.Screen)}
 
     @cached_property
     def invariants(self) -> list[Check]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from scenario_compiler.analysis.findings import Analysis
-from scenario_compiler.checks.toolset import tools_of
+from scenario_compiler.checks.toolset import names_on, places_of, tools_of
 from scenario_compiler.core.dice import Dice, key_of, nth_key
 from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.values import Value, describe, preview
@@ -23,6 +23,8 @@ class Trigger:
         self.node = node
         self.name = node.name.id
         self.on = frozenset(tools_of(node, analysis))
+        self.places = places_of(node, analysis)
+        self.named = frozenset(names_on(node))
         self.keys = {
             field: key_of("trigger", self.name, field) for field in (*_SETTINGS, "when", "until", "effect", "do")
         }
@@ -115,6 +117,8 @@ class Schedule:
         if self.limit is not None and fired >= self.limit:
             return progress, False
         is_on = frame.context["tool"] in trigger.on
+        if is_on and trigger.places:
+            is_on = not trigger.named.isdisjoint([frame.context["tool"], *frame.context.get("places", ())])
         if not (is_on or held or spent):
             return progress, False
         released = False

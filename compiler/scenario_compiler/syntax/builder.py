@@ -183,6 +183,48 @@ class Builder:
         _, name, settings, body = children
         return nodes.Test(_span(children[:2]), _name(name), settings or [], body)
 
+    # Screens
+
+    def screen(self, children: Children) -> nodes.Screen:
+        _, name, view = children
+        return nodes.Screen(_span(children[:2]), _name(name), _only(nodes.Entry, view), [], self.block(view))
+
+    def view(self, children: Children) -> Children:
+        return children
+
+    def inner_view(self, children: Children) -> nodes.Body:
+        for entry in _only(nodes.Entry, children[0]):
+            hint = "a screen's own fields go directly inside `screen`, and a widget has no colon"
+            raise SyntaxFault(entry.name.span, f"`{entry.name.id}:` cannot stand here", hint)
+        return self.block(children[0])
+
+    def label(self, children: Children) -> nodes.Widget:
+        return nodes.Widget(_span(children), children[0].value, children[1], None, [], None, [])
+
+    def button(self, children: Children) -> nodes.Widget:
+        keyword, label, options, body = children
+        handler = nodes.Handler(body.span, body) if body else None
+        return nodes.Widget(_span(children), keyword.value, label, None, options or [], handler, [])
+
+    def input(self, children: Children) -> nodes.Widget:
+        return self._bound_widget(children, None)
+
+    def chooser(self, children: Children) -> nodes.Widget:
+        return self._bound_widget(children, children[5])
+
+    def _bound_widget(self, children: Children, choices: nodes.Expr | None) -> nodes.Widget:
+        keyword, label, _, target, *_, options, body = children
+        store = nodes.Assign(target.span, target, "=", nodes.Given(target.span, keyword.value))
+        handler = nodes.Handler(target.span.to(body.span) if body else target.span, [store, *(body or ())])
+        return nodes.Widget(_span(children), keyword.value, label, choices, options or [], handler, [])
+
+    def container(self, children: Children) -> nodes.Widget:
+        keyword, label, options, body = children
+        return nodes.Widget(_span(children), keyword.value, label, None, options or [], None, body)
+
+    def show(self, children: Children) -> nodes.Show:
+        return nodes.Show(_span(children), _name(children[1]))
+
     # Types
 
     def union_type(self, children: Children) -> nodes.UnionType:

@@ -286,6 +286,42 @@ class Procedure(Expr):
     body: Body
 
 
+# Screens
+
+
+class Show(Statement):
+    name: Name
+
+
+class Given(Expr):
+    """What the agent has put in a widget. It is never written: `field "Name" = name` assigns it to `name`."""
+
+    role: str
+
+
+class Handler(Node):
+    """What a widget does. One that is bound to the state begins by assigning the `Given` value."""
+
+    body: list[Statement]
+
+
+class Widget(Statement):
+    role: str
+    """Its keyword."""
+    label: Expr
+    choices: Expr | None
+    options: list[Entry]
+    handler: Handler | None
+    body: list[Statement]
+    """What a list, a dialog or a banner holds."""
+
+    @property
+    def target(self) -> Expr | None:
+        """The part of the state that it shows and changes."""
+        first = self.handler.body[0] if self.handler and self.handler.body else None
+        return first.target if isinstance(first, Assign) and isinstance(first.value, Given) else None
+
+
 # Declarations
 
 
@@ -364,6 +400,10 @@ class World(Block):
     entities: list[Entity]
     pages: list[Page]
     requires: list[Require]
+
+
+class Screen(Block):
+    body: Body
 
 
 class ModuleName(Node):

@@ -25,6 +25,7 @@ _JOINS_RECORD = re.compile(r"(?:for|if)\b(?![ \t]*:)")
 _YAML_ITEM = re.compile(r"-[ \t]|\w+[ \t]*:")
 _DANGLING = frozenset(["=", "+=", "-=", ":", "+", "-", "*", "/", "|", "->", "==", "!=", "and", "or", "if", "else"])
 _BEGINS_ITEM = frozenset(["{", "(", ",", ";", "\n"])
+_SCREEN_NAME = re.compile(r"""[ \t]+[\w"']""")
 _NAMES_SOMETHING = re.compile(r"[ \t]*(?::|[-+*/]?=(?!=))|\.[^\W\d]")
 
 
@@ -194,6 +195,8 @@ class _Parser:
         text, end = self.source.text, word.span.end
         if word.value == "retry" and text[end : end + 1] in ("(", ".", "["):
             return False
+        if word.value == "show":
+            return bool(_SCREEN_NAME.match(text, end))
         begins_item = self.previous is not None and self.previous.span.text[:1] in _BEGINS_ITEM
         return not (begins_item and _NAMES_SOMETHING.match(text, end))
 

@@ -12,11 +12,11 @@ from scenario_compiler.syntax.tokens import SyntaxFault, Token
 DECLARATION_WORDS = (
     *("scenario", "import", "include", "param", "let", "fn", "extern", "type", "require", "hidden", "track"),
     *("invariant", "rule", "tool", "tools", "example", "world", "perturb", "event", "user", "task", "reward"),
-    *("solution", "test", "each", "implement", "readonly", "shell", "command"),
+    *("solution", "test", "each", "implement", "readonly", "shell", "command", "screen"),
 )
 
 _BRACES = "a block goes in braces, with no colon"
-_BLOCKS = "scenario|hidden|task|user|example|world|perturb|event|reward|solution|test|tool|implement|entity|page"
+_BLOCKS = "scenario|hidden|task|user|example|world|perturb|event|reward|solution|test|tool|implement|entity|page|screen"
 _COMMENT = "a comment begins with `#`"
 
 # A pattern for the line of the error, with `§` put where the error is, and the hint that it earns, in which `\1` is
@@ -51,6 +51,8 @@ _SLIPS = [
     (r"^\s*param \w+: [^=]*§\s*$|^\s*param \w+\s*§$", "a parameter needs a default: `param name: int = 3`"),
     (r"^\s*param \w+:.*§", "write `param name = default`, or `param name: type = default`"),
     (r"^\s*fn \w+\(.*\)\s*§", "write `fn name(a, b) = expression`, or `fn name(a, b) { statements }`"),
+    (r"\b(field|toggle) f?\"[^\"]*\"\s*§", r'bind it to the state: `\1 "Label" = name`'),
+    (r"\b(select|tabs) f?\"[^\"]*\".*§", r'write `\1 "Label" = name from ["A", "B"]`'),
     (r"^\s*each\b[^\[({]*§", "write `each name in list`"),
     (r"^\s*implement \w+\s*§\(", "the tool already has its parameters: `implement name { … }`"),
     (r"^\s*command \w+\s*§\(", "a command finds its arguments in `argv`: `command name { … }`"),
@@ -59,7 +61,7 @@ _SLIPS = [
     (r"^\s*tool \w+\s*§[{:]", "a tool needs parentheses, even with no parameters: `tool name() { … }`"),
     (r"^\s*(rule|invariant|require|track|readonly|import|include|tools)\s*§:", r"there is no colon after `\1`"),
     (r"^\s*(?:import|include|tools)\s+§?\.?§?/", 'a path goes in quotes: "./name.scn"'),
-    (r"^\s*(scenario|perturb|event|reward|world|test)\s*§[{:]", r"this block needs a name: `\1 NAME { … }`"),
+    (r"^\s*(scenario|perturb|event|reward|world|test|screen)\s*§[{:]", r"this block needs a name: `\1 NAME { … }`"),
     (r"^\s*(hidden|task|user|example|solution)\s+§[\w\"]", r"this block takes no name: `\1 { … }`"),
     (
         r"^\s*(?:scenario|perturb|event|reward|tool)\s+\w+§-",

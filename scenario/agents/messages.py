@@ -32,6 +32,11 @@ def offered(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [*tools, submit_tool(ends_talk=True)] if has_user(tools) else tools
 
 
+def call_id(number: int) -> str:
+    """Nine letters and digits, which Mistral's chat templates insist on."""
+    return f"c{number:08}"
+
+
 def tool_call(identifier: str, name: str, arguments: object) -> Message:
     if not isinstance(arguments, str):
         arguments = json.dumps({} if arguments is None else arguments, ensure_ascii=False)
@@ -101,6 +106,6 @@ def _read_call(given: object, number: int) -> Message:
         raise ValueError("a tool call whose arguments are not under `arguments`")
     try:
         arguments = function.get("arguments", function.get("input"))
-        return tool_call(str(call.get("id") or f"call_{number}"), function["name"], arguments)
+        return tool_call(str(call.get("id") or call_id(number)), function["name"], arguments)
     except (TypeError, RecursionError):
         raise ValueError("a tool call whose arguments are not JSON data") from None

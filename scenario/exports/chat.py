@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
-from scenario.agents.messages import Message, arguments_of, has_user, offered, opening, tool_call, tool_result
+from scenario.agents.messages import Message, arguments_of, call_id, has_user, offered, opening, tool_call, tool_result
 from scenario.runtime.actions import Malformed, name_and_arguments
 from scenario.runtime.submission import SUBMIT
 from scenario.traces.records import Trace, Turn
@@ -44,13 +45,21 @@ def _with_objects(message: Message) -> Message:
 
 def transcript(trace: Trace) -> list[Message]:
     messages, turns = opening(trace.system, trace.task, trace.observation), _agents_turns(trace)
-    for said in trace.agent_messages or _rebuilt(trace):
+    for said in _renumbered(trace.agent_messages or _rebuilt(trace)):
         messages.append(said)
         calls = said.get("tool_calls", ())  # The `submit` that ends an episode comes last, and finds no turn left.
         messages += [tool_result(call, turn.observation) for call, turn in zip(calls, turns, strict=False)]
         if "tool_calls" not in said and (turn := next(turns, None)):
             messages.append({"role": "user", "content": turn.observation})
     return messages
+
+
+def _renumbered(messages: Iterable[Message]) -> Iterator[Message]:
+    """Each server has its own form of id, and some repeat one. A row must suit whichever template reads it."""
+    numbers = count(1)
+    for message in messages:
+        calls = [{**call, "id": call_id(next(numbers))} for call in message.get("tool_calls", ())]
+        yield {**message, "tool_calls": calls} if calls else message
 
 
 def _agents_turns(trace: Trace) -> Iterator[Turn]:
@@ -74,7 +83,7 @@ def _rebuilt(trace: Trace) -> Iterator[Message]:
 
 
 def _calling(number: int, name: str, arguments: object) -> Message:
-    return {"role": "assistant", "content": "", "tool_calls": [tool_call(f"call_{number}", name, arguments)]}
+    return {"role": "assistant", "content": "", "tool_calls": [tool_call(call_id(number), name, arguments)]}
 
 
 def _call_in(turn: Turn) -> tuple[str | None, object]:

@@ -23,7 +23,13 @@ def test_a_transcript_is_what_the_agents_server_was_sent():
         server.queue(calling(("ping", "{}"), ("pong", "{}"), content="Both."), "Hello?", calling(("submit", "{}")))
         trace = played(source(USER), agent=server.url, model=lambda _: tagged("Hi."))
     (row,) = chat_rows(trace)
-    assert row["messages"] == [*server.requests[-1]["messages"], trace.agent_messages[-1]]
+    sent = json.dumps([*server.requests[-1]["messages"], trace.agent_messages[-1]])
+    given = [call["id"] for message in trace.agent_messages for call in message.get("tool_calls", ())]
+    exported = [call["id"] for message in row["messages"] for call in message.get("tool_calls", ())]
+    assert len(set(exported)) == len(given) and all(len(name) == 9 and name.isalnum() for name in exported)
+    for old, new in zip(given, exported, strict=True):
+        sent = sent.replace(f'"{old}"', f'"{new}"', 2)  # In the call, and in its result.
+    assert row["messages"] == json.loads(sent)
     assert row["tools"] == server.requests[-1]["tools"] and len(row["messages"]) == 7
 
 

@@ -12,8 +12,7 @@ from scenario_compiler.core.values import Value
 _MAX_DIGITS = math.ceil(limits.INTEGER_BITS * math.log10(2))
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
-# A value takes up to a hundred times the memory of its text, so the limit on a file's bytes is not enough.
-MAX_ITEMS = 5_000_000
+MAX_ITEMS = limits.DATA_ITEMS
 _ITEM_MARKS = ",[{{"  # A record is large, so it counts twice.
 TOO_MANY = f"it is past the size limit of {MAX_ITEMS:,} items"
 TOO_DEEP = f"it is past the nesting limit of {limits.NESTING}"

@@ -5,6 +5,9 @@ MIB = 1 << 20
 SOURCE_BYTES = 4 * MIB
 NESTING = 100
 DATA_FILE_BYTES = 64 * MIB
+# A value takes up to a hundred times the memory of its text, so the limit on a file's bytes is not enough. This one
+# is met first only by a file with less than about four bytes for each item.
+DATA_ITEMS = 16_000_000
 ENTITIES = 1_000_000
 ACTION_BYTES = MIB
 DRAW_TRIES = 1_000

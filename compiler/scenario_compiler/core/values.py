@@ -219,16 +219,16 @@ def leaves(value: Value) -> Iterator[Value]:
         yield value
 
 
-def measure(value: Value, constants: bool = True) -> int:
+def measure(value: Value, constants: bool = True, most: int | None = None) -> int:
     """How many items `value` holds when written out. Past the limits on a value, a `Fault`.
 
     A small value can name one list many times over, so this goes before any walk of a value that code has built.
-    With `constants` false, the parts that are already frozen are not counted.
+    With `constants` false, the parts that are already frozen are not counted. `most` is another limit on items.
     """
-    return _extent([value], constants, limits.NESTING)[0]
+    return _extent([value], constants, limits.NESTING, most or limits.VALUE_ITEMS)[0]
 
 
-def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, int]:
+def _extent(level: list[Value], constants: bool, room: int, most: int) -> tuple[int, int, int]:
     """The items, characters and depth of some values. A view counts as its base and all that was written over it."""
     items = chars = deepest = 0
     for depth in range(room + 1):
@@ -250,13 +250,13 @@ def _extent(level: list[Value], constants: bool, room: int) -> tuple[int, int, i
                     items, item = items + len(written), view.base
                 if (memo := _memo_made(item) if is_view else memo_of(item)) is not None:
                     if "extent" not in memo:
-                        memo["extent"] = _extent([item.copy()], True, room - depth)
+                        memo["extent"] = _extent([item.copy()], True, room - depth, most)
                     more_items, more_chars, more_depth = memo["extent"]
                     items, chars, deepest = items + more_items, chars + more_chars, max(deepest, depth + more_depth)
                     item = ()
             items += len(item)
-            if items > limits.VALUE_ITEMS:
-                raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
+            if items > most:
+                raise Fault(f"this value is past the size limit of {most:,} items")
             if isinstance(item, dict):
                 chars += sum(map(len, item))
                 deeper += item.values()

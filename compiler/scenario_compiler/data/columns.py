@@ -115,6 +115,25 @@ _DATE = _Type(
 _CODE = re.compile(r"(?=.*[0-9])[\w+./-]+(?: [A-Z0-9]+)*")
 _DATE_SHAPE = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,2}([-/.])[0-9]{1,2}\\1[0-9]{4}")
 
+# What a spreadsheet shows for a formula that failed, in several languages, or in a column that is too narrow.
+_SHEET_ERROR = re.compile(
+    r"#¡?(?:DIV/0|ДЕЛ/0|DEEL/0|DZIEL/0|VALUE|VALEUR|VALORE?|WERT|WAARDE|ЗНАЧ|REF|RIF|BEZUG|VERW|ССЫЛКА"
+    r"|NUM|NÚM|NOMBRE|ZAHL|GETAL|ЧИСЛО|NULL|NULO?|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|PYTHON|ERROR)!"
+    r"|#¿?(?:NAME|NOME?|NOMBRE|NAAM|ИМЯ)\?|#GETTING_DATA|#NV|#N/D|Err:[0-9]{3}|#{3,}"
+)
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
+_IP_ADDRESS = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PLAIN_VALUE = re.compile(
+    r"-?(?:0|[1-9][0-9]*)|-?(?:0|[1-9][0-9]{0,8})\.(?:0|[0-9]{0,5}[1-9])|[0-9]{4}-[0-9]{2}-[0-9]{2}"
+)
+# The end of a header that says its cells name things, and so are not amounts.
+_IDENTIFIES = re.compile(
+    "(?:.* )?(?:id|identifier|uuid|version|ver|release|firmware|phone|telephone|tel|fax|msisdn|ip(?: address)?|zip"
+    "|zipcode|postcode|code|sku|isbn|ean|iban|ssn|[a-z]+ (?:no|nr)|(?:account|card|invoice|mobile|order|part|phone"
+    "|serial|telephone|tracking|version) number)"
+)
+
 # What each convention that fits makes of each distinct cell.
 _Readings = dict[str, dict[str, Value]]
 
@@ -145,7 +164,8 @@ def type_columns(columns: list[Column], delimiter: str) -> list[list[Value]]:
 
 def _classify(column: Column) -> tuple[_Type | None, _Readings]:
     cells = [cell for cell in dict.fromkeys(column.cells) if cell.lower() not in _MISSING]
-    if not cells or len({sign for sign in "$€£¥" for cell in cells if sign in cell}) > 1:
+    _check_no_sheet_errors(column, cells)
+    if not cells or len({sign for sign in "$€£¥" for cell in cells if sign in cell}) > 1 or _are_names(column, cells):
         return None, {}
     for kind in (_BOOL, _NUMBER, _DATE):
         readings: _Readings = {}
@@ -157,6 +177,27 @@ def _classify(column: Column) -> tuple[_Type | None, _Readings]:
     _check_is_text(column, cells)
     _check_no_strays(column)
     return None, {}
+
+
+def _are_names(column: Column, cells: list[str]) -> bool:
+    """Whether these are addresses, versions or the like, which would lose their spelling as numbers or dates."""
+    if _IDENTIFIES.fullmatch(" ".join(_WORD.findall(column.name)).lower()):
+        return any(any(map(str.isdigit, cell)) and not _is_written_plainly(cell, cells[0]) for cell in cells)
+    numeric = (cell for cell in cells if _IP_ADDRESS.fullmatch(cell) or _is_read_by(cell, _NUMBER))
+    return any(map(_IP_ADDRESS.fullmatch, cells)) and all(map(_IP_ADDRESS.fullmatch, numeric))
+
+
+def _is_written_plainly(cell: str, first: str) -> bool:
+    """Whether its value would be shown just so. One float makes floats of the whole column."""
+    return _PLAIN_VALUE.fullmatch(cell) is not None and ("." in cell) == ("." in first)
+
+
+def _check_no_sheet_errors(column: Column, cells: list[str]) -> None:
+    """Refuses them however many they are, unless the column is text without them."""
+    errors = dict.fromkeys(filter(_SHEET_ERROR.fullmatch, cells))
+    if errors and all(cell in errors or _is_read_by(cell, _NUMBER, _DATE, _BOOL) for cell in cells):
+        hint = "correct the formula, widen the column or empty the cell, and save the table again"
+        raise column.error(next(iter(errors)), "is not a number, but a spreadsheet's error", hint)
 
 
 def _read_all(column: Column, cells: list[str], read: _Reader) -> dict[str, Value] | None:
@@ -189,7 +230,7 @@ def _check_is_text(column: Column, cells: list[str]) -> None:
 
 
 def _check_no_strays(column: Column) -> None:
-    """Refuses numbers or dates with a few notes among them (`about 5`, `#DIV/0!`, a row of units).
+    """Refuses numbers or dates with a few notes among them (`about 5`, a row of units).
 
     One such cell would turn the whole column to text. Codes such as `007` and `12A` do so rightly.
     """

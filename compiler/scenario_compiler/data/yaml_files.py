@@ -22,8 +22,7 @@ from scenario_compiler.text.dates import read_iso_date
 
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _KNOWN_TAGS = {"str", "int", "float", "bool", "null", "timestamp", "map", "seq"}
-# `[?a]`, `[:a]`, and an anchor such as `&a:b`.
-_DIFFERS_IN_1_1 = re.compile(r"[\[{,]\s*+[?:]\S|&(?<!\S&)[\w-]++[?:%@`]")
+_DIFFERS_IN_1_1 = re.compile(r"[\[{,]\s*+:\S")  # `[:a]`
 
 
 def _date(text: str) -> Date:

@@ -15,7 +15,7 @@ from scenario_compiler.core.diagnostics import Diagnostic, did_you_mean
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import CompileError, EvaluationError, Fault
 from scenario_compiler.core.json_text import parse_json
-from scenario_compiler.core.values import Date, Value, check_data, freeze, plain, preview
+from scenario_compiler.core.values import Date, Value, check_data, freeze, measure, plain, preview
 from scenario_compiler.data.host import Host
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.frame import Code, Frame
@@ -102,7 +102,8 @@ class Binding:
 
     def _draw(self, kind: str, name: str, node: nodes.Expr) -> Draw:
         code = self.program.compiler.expression(node)
-        return Draw(kind, name, key_of(kind, name), _data(code) if kind in ("state", "task") else code, node)
+        checked = _state(code) if kind == "state" else _data(code) if kind == "task" else code
+        return Draw(kind, name, key_of(kind, name), checked, node)
 
     def _run(self, draw: Draw) -> Value:
         try:
@@ -180,6 +181,20 @@ def _parameters_under(symbol: Symbol) -> list[Symbol]:
 def _data(code: Code) -> Code:
     def run(frame: Frame) -> Value:
         value = frame.weigh(code(frame))
+        check_data(value)
+        return value
+
+    return run
+
+
+def _state(code: Code) -> Code:
+    """Episodes share the constants in their state, so those cost no steps, and may be as large as a loaded file."""
+
+    def run(frame: Frame) -> Value:
+        value = code(frame)
+        if isinstance(value, (list, dict)):
+            frame.spend(measure(value, constants=False))
+            measure(value, most=limits.DATA_ITEMS)
         check_data(value)
         return value
 

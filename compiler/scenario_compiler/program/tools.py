@@ -47,6 +47,7 @@ class Tool:
         else:
             self.own_parameters, returns = source.parameters, source.returns
         self.returns = Validator(returns) if returns else None
+        self.may_answer_in_text = not isinstance(source, nodes.Tool) and source.may_answer_in_text
         converts = self.argument_rule == "coerced"
         self.arguments = Validator(self.own_parameters, fill_nulls=self.node is not None, converts=converts)
         properties = self.own_parameters.get("properties", {})

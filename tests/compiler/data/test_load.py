@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+import scenario
 from scenario_compiler.core import limits
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Date
@@ -57,6 +60,10 @@ def test_a_table_reads_the_same_however_it_was_saved(loaded, content):
         (["yes", "NO", ""], ["yes", "NO", None]),
         (["10", "11", "12", "13", "12A"], ["10", "11", "12", "13", "12A"]),
         (["+4712345678", "12E3"], ["+4712345678", "12E3"]),
+        (["192.168.100.200", "192.168.100.201"], ["192.168.100.200", "192.168.100.201"]),
+        ([*["10.100.100.100"] * 4, "::1"], [*["10.100.100.100"] * 4, "::1"]),
+        (["1.200.100.200", "5.300.000"], [1_200_100_200, 5_300_000]),
+        (["#REF!", "a note"], ["#REF!", "a note"]),
         (["$1", "€2"], ["$1", "€2"]),
         (["x" * 200_000], ["x" * 200_000]),
     ],
@@ -64,6 +71,64 @@ def test_a_table_reads_the_same_however_it_was_saved(loaded, content):
 def test_a_column_has_one_type(loaded, cells, values):
     found = [row["x"] for row in loaded("name,x\n" + "".join(f"a,{cell}\n" for cell in cells))]
     assert list(map(repr, found)) == list(map(repr, values))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("version", ["1.9", "1.10"]),
+        ("appVersion", ["1.5", "2"]),
+        ("Firmware", ["1.100.200", "2.300.400"]),
+        ("release", ["10.11.12", "10.12.13"]),
+        ("version", ["2041.1.15", "2041.2.3"]),
+        ("Phone Number", ["555 123 456", "555 123 457"]),
+        ("tel", [*["5551234567"] * 4, "(555) 123-4567"]),
+        ("country_code", ["+1", "+47"]),
+        ("customer_id", ["123.456.789", "223.456.789"]),
+        ("Order No.", ["1e+5", "2e+5"]),
+    ],
+)
+def test_names_of_things_keep_their_spelling(loaded, name, cells):
+    assert [row[name] for row in loaded(f"a,{name}\n" + "".join(f"a,{cell}\n" for cell in cells))] == cells
+
+
+def test_plain_ids_are_numbers_and_addresses_settle_nothing(loaded):
+    rows = loaded("id,version,paid,host\n7,1.5,1.234,192.168.100.200")
+    assert rows == [{"id": 7, "version": 1.5, "paid": 1.234, "host": "192.168.100.200"}]
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#NAME?", "#WERT!", "#¡DIV/0!", "Err:502", "########"])
+@pytest.mark.parametrize("others", [[], ["1.5"], ["2041-03-09", ""], ["TRUE"], ["1"] * 20])
+def test_a_spreadsheets_errors_never_make_a_column_text(loaded, error, others):
+    with pytest.raises(Fault, match=r"row 2, column 'x': .* a spreadsheet's error"):
+        loaded("name,x\n" + "".join(f"a,{cell}\n" for cell in [error] * 3 + others))
+
+
+def test_json_lines_may_be_named_json(loaded):
+    assert loaded('{"a": 1}\r\n\r\n{"a": 2}\r\n', "json") == [{"a": 1}, {"a": 2}]
+    assert loaded('{"a":\n{"b": 2}}', "json") == {"a": {"b": 2}}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[a, :b]", ["a", ":b"]),
+        ('["\\ud83d\\ude00"]', ["😀"]),
+        ("[::1, a:b]", ["::1", "a:b"]),
+    ],
+)
+def test_yaml_has_the_syntax_of_1_2(loaded, text, value):
+    assert loaded(text, "yaml") == value
+
+
+def test_state_may_be_as_large_as_a_loaded_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "VALUE_ITEMS", 1_000)
+    (tmp_path / "d.json").write_text(json.dumps([{"id": n} for n in range(1_000)]))
+    source = 'scenario s { domain: mcp }\nhidden { d: load("d.json") }\ntool t() { d[5].id = 1; return d[5] }'
+    (tmp_path / "s.scn").write_text(source)
+    env = scenario.load(tmp_path / "s.scn").env()
+    env.reset(seed=0)
+    assert env.step({"name": "t"}).observation == '{"id": 1}'
 
 
 def test_other_columns_settle_what_one_cannot(loaded):
@@ -142,8 +207,8 @@ def test_a_refusal_names_the_file_the_place_and_the_cause(loaded, suffix, conten
 
 @pytest.mark.parametrize(("suffix", "piece"), [("csv", "1,"), ("json", "[],"), ("jsonl", "1\n")])
 def test_too_many_items_are_refused(loaded, suffix, piece):
-    with pytest.raises(Fault, match="5,000,000 items"):
-        loaded(piece * 5_000_001, suffix)
+    with pytest.raises(Fault, match="16,000,000 items"):
+        loaded(piece * 16_000_001, suffix)
 
 
 def test_a_table_too_tall_or_wide_is_refused(loaded, monkeypatch):

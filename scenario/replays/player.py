@@ -21,7 +21,7 @@ from scenario.runtime.user.conversation import opening_of
 from scenario.traces.first_states import state_digest
 from scenario.traces.inner import stores_initial
 from scenario.traces.recorder import options_of, turn_record
-from scenario.traces.records import Exchange, Trace
+from scenario.traces.records import Exchange, Trace, Turn
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
 from scenario_compiler.evaluator.changes import apply, same
@@ -139,7 +139,7 @@ def replay_listening(
         try:
             env.step(ByUser(action) if turn.by_user else action)
         except ScenarioError as error:
-            return Replay(None, f"turn {turn.number} differs: {error}", turn.number)
+            return Replay(None, f"turn {turn.number} differs: {_newly_refused(turn, env)}{error}", turn.number)
         recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()
         if state is not None and _have_one_effect(recorded["changes"], now["changes"], state, env):
             recorded["changes"] = now["changes"]
@@ -147,6 +147,15 @@ def replay_listening(
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
                 return Replay(None, difference, turn.number)
     return _finish(env, trace, recording)
+
+
+def _newly_refused(turn: Turn, env: Env) -> str:
+    """Why a turn that was played could not be played again, if a guard has become stricter since."""
+    attempt = episode_of(env).attempt
+    for then, now in zip(turn.exchanges, attempt.turn.exchanges if attempt and attempt.turn else (), strict=False):
+        if now.rejected and not then.rejected:
+            return f"the model's recorded reply is now refused, because {now.rejected}, so "
+    return ""
 
 
 def _first_state_differs(trace: Trace, env: Env) -> str | None:

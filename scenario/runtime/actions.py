@@ -8,6 +8,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from scenario.runtime.replies import apart
 from scenario_compiler.analysis.domains import Format
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core import limits
@@ -155,6 +156,8 @@ def _request(tool: Tool, arguments: dict[str, Value]) -> Request:
     complaint = None if cursor else tool.arguments.complaint(given)
     if complaint and tool.argument_rule != "unchecked":
         raise bad_arguments(tool, complaint)
+    if tool.talks and isinstance(given.get("message"), str):  # Thinking is not speech, to the user or to a reward.
+        given = {**given, "message": apart(given["message"])[1]}
     return Request(tool, given, cursor or None, complaint)
 
 

@@ -41,7 +41,7 @@ def play(turn: Turn, own: Reply | None, paging: Effect | None) -> Asking[tuple[R
         return own, expected
     given, cursor = turn.request.given, turn.request.cursor
     args = {name: given[name] for name in turn.ran_with} | ({"cursor": cursor} if cursor else {})
-    guard = partial(readable, may_be_empty=expected is not None and not expected.text.strip())
+    guard = partial(readable, may_be_empty=not (expected.text.strip() if expected else turn.call.domain.has_screen))
     text = yield from turn.dialogue.ask(turn.tool.name, args, [], guard)
     value = parsed(text)
     is_error = turn.tool.returns is not None and isinstance(value, dict) and bool(value.get("error"))

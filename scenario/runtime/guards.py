@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from scenario.runtime.replies import HEADING, Reading, json_in, observation_in
+from scenario.runtime.replies import Reading, json_in, observation_in
 from scenario.runtime.turn import Turn
+from scenario.runtime.voices import check_own_voice, is_agents
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import unfenced
 from scenario_compiler.core.values import Value, preview, to_json
@@ -16,11 +16,6 @@ from scenario_compiler.schema.validation import JsonSchema, Validator
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
 
-_OUR_MARKERS = re.compile(
-    rf"\*\*(?:Action|Current State|Task Instruction|State Changes|For This Turn):\*\*|{re.escape(HEADING)}"
-    r"|^### Turn \d+|^# Role and Objective|<tool_call>|<\|im_\w+\|>",
-    re.MULTILINE,
-)
 _ERROR = {
     "type": "object",
     "properties": {"error": {"type": "string"}},
@@ -40,13 +35,6 @@ def _states(text: str, fact: Value) -> bool:
     return mentions(text, fact) or (isinstance(fact, str) and not any(map(str.isalnum, fact)) and fact in text)
 
 
-def check_own_voice(text: str, may_show: Callable[[str], bool] = lambda marker: False) -> None:
-    """Refuses an echo of our markers."""
-    for marker in set(_OUR_MARKERS.findall(text)):
-        if not may_show(marker):
-            raise Unfit("it held the prompt's own markers or an agent's action, not only the observation")
-
-
 class Guard:
     """The guard for one call."""
 
@@ -56,6 +44,7 @@ class Guard:
         self.tool = turn.tool
         self.call = turn.call
         self.dialogue = turn.dialogue
+        self.tools = turn.episode.instance.binding.tools
         self.facts = facts
         self.never = never
         self.may_fail = may_fail  # False once the tool's body has settled that the call worked.
@@ -90,14 +79,29 @@ class Guard:
         if is_call or (self.call.domain.has_screen and "action_type" in value):
             raise Unfit("it was an action, but you are the environment: write what the agent sees")
 
+    def _check_not_agent(self, text: str) -> None:
+        call, command = self.call, None
+        if call.tool in call.domain.shell_tools:
+            command = next((value.strip() for value in call.args.values() if isinstance(value, str)), "")
+        if is_agents(text, call.tool, command, self.tools) and not self._is_given(text.strip().partition("\n")[0]):
+            raise Unfit("it was the agent's plan or next step, but you are the environment: write what the call shows")
+
+    def _is_given(self, text: str) -> bool:
+        """Whether the model had these words from the author, the state or the agent."""
+        spelled = to_json(text)[1:-1]
+        return spelled in to_json(list(self.facts)) or self.dialogue.has_quoted(spelled)
+
     def _is_error(self, value: Value) -> bool:
         return self.may_fail and isinstance(value, dict) and bool(value.get("error"))
 
     def _untyped(self, reading: Reading) -> Reply:
         call = self.call
         is_unmistakable = self.tool.extends_builtin and call.domain.is_unmistakable(call.tool, reading.text)
-        text = reading.text if is_unmistakable else observation_in(reading)
-        check_own_voice(text, self.dialogue.has_quoted)
+        text = reading.text if is_unmistakable else observation_in(reading, may_be_empty=True)
+        if not text and call.tool in call.domain.shell_tools:
+            return Reply(call.domain.silence(call.tool, call.args, call.screen), source="model")
+        check_own_voice(text, self._is_given)
+        self._check_not_agent(text)
         value = parsed(unfenced(text))
         self._check_not_action(value)
         if value is not None and not call.domain.has_screen:

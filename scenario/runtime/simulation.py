@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from scenario.errors import NeedsModel
 from scenario.runtime.dialogue import requirements
 from scenario.runtime.guards import Guard
-from scenario.runtime.replies import Grammar, stating
+from scenario.runtime.replies import TAGGED_OR_EMPTY, Grammar, stating
 from scenario.runtime.tries import Asking, OutOfTries
 from scenario.runtime.turn import Turn
 from scenario_compiler.core.quoting import prose
@@ -51,6 +51,8 @@ def simulate(
     told = [*requirements(dialogue.safe(simulation.how), facts, never), *lines, *instructions(turn)]
     # The author's fallback is better than a reply that was steered to its facts.
     grammar = Grammar(guard.schema, None if fallback or guard.type else stating(facts))
+    if turn.tool.name in turn.call.domain.shell_tools and not facts:  # A silent command must not be made to speak.
+        grammar = grammar._replace(tags=TAGGED_OR_EMPTY)
     try:
         asking = dialogue.ask(turn.tool.name, turn.ran_with, told, lambda r: finish(guard(r)), grammar, alone)
         return (yield from asking)

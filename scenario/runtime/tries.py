@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.messages import Completion, Request
 from scenario.runtime.episode import Exchange
-from scenario.runtime.replies import TAGGED, TAGS_ONLY, Grammar, Reading, Unreadable, read_reply
+from scenario.runtime.replies import TAGS_ONLY, Grammar, Reading, Unreadable, read_reply
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import one_line
 from scenario_compiler.prompt.clipping import clipped
@@ -61,7 +61,7 @@ def ask(
             exchanges.append(Exchange(request.purpose, None))
             raise
         sent.append(attempt)
-        reading = read_reply(completion)
+        reading = read_reply(completion, request.messages)
         exchanges.append(Exchange(request.purpose, completion, shared, reading.thinking))
         try:
             if completion.cut_off:
@@ -85,7 +85,7 @@ def _again(request: Request, last: Request, unfit: Unfit, number: int, grammar: 
     messages = [*earlier, {**message, "content": f"{message['content']}\n\n{note}"}]
     if schema := grammar.schema or request.schema:
         return replace(request, messages=messages, schema=schema)
-    tags = TAGGED if isinstance(unfit, Unreadable) or last.regex is not None else None
+    tags = grammar.tags if isinstance(unfit, Unreadable) or last.regex is not None else None
     return replace(
         request, messages=messages, regex=(number == TRIES and grammar.last_resort) or grammar.pattern or tags
     )

@@ -55,7 +55,7 @@ CASES = {
     "terminal": Case(
         "bash",
         call("bash", command="ls"),
-        block([{"keystrokes": "ls\n", "duration": 1.0}]),
+        block([{"keystrokes": "ls\n", "duration": 60.0}]),
         "me@box:~$ ls\nVega\nOrion\nme@box:~$ ",
         (STATE,),
         "me@box:~$ ",

@@ -82,7 +82,7 @@ def test_a_reply_with_no_observation_is_asked_again_under_the_tags(reply, contro
 
 
 @pytest.mark.parametrize(
-    "reply", [call("t"), "<tool_call>\nt()\n</tool_call>", "Done.\n\n### Turn 2\n**Action:**\nt()", ""], ids=str
+    "reply", [call("t"), "<tool_call>\nt()\n</tool_call>", "Done.\n\n### Turn 2\n**Action:**\nt()"], ids=str
 )
 def test_a_model_that_plays_the_agent_is_asked_again(reply):
     assert first_step("t", tagged(reply), GOOD)[0].observation == "Two files."

@@ -10,6 +10,7 @@ from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import json_block, unfenced
 
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[[^\]]+\]|\S*[@:~/-]\S*)?[$#%] ?|>>> ?|\w+(?:=[#>]|>) ?")
+_WAIT = 60.0
 
 
 def _last_prompt(screen: str) -> str | None:
@@ -22,6 +23,12 @@ def _typed(tool: str, args: Args) -> str | None:
     if tool == "bash" and isinstance(args.get("command"), str):
         return str(args["command"]).removesuffix("\n") + "\n"
     return args["keystrokes"] if tool == "send_keys" and isinstance(args.get("keystrokes"), str) else None
+
+
+def _time_for(command: str) -> float:
+    """`bash` waits for its command. Given only a second or two, the model often shows the echo and no output."""
+    sleeps = re.findall(r"\bsleep +([0-9]{1,6}(?:\.[0-9]+)?)([mh]?)", command)
+    return _WAIT + sum(float(count) * {"": 1, "m": 60, "h": 3600}[unit] for count, unit in sleeps)
 
 
 class Terminal(Domain):
@@ -38,7 +45,9 @@ class Terminal(Domain):
         typed = _typed(tool, args)
         if typed is None:
             return super().action(tool, args)
-        return json_block([{"keystrokes": typed, "duration": args.get("duration", 1.0)}])
+        return json_block(
+            [{"keystrokes": typed, "duration": args.get("duration", _time_for(typed) if tool == "bash" else 1.0)}]
+        )
 
     def tidy(self, tool: str, args: Args, text: str, screen: str) -> str:
         typed = _typed(tool, args)

@@ -8,6 +8,8 @@ from scenario.domains.screens import Screen, python_literal
 from scenario_compiler.analysis.domains import Args
 from scenario_compiler.core.values import Value, to_json
 
+_INPUT = ("browser_type", "browser_press_key", "browser_fill_form", "browser_select_option")
+
 
 class Web(Screen):
     line_labels = ("- Page URL:", "- Page Title:")
@@ -40,6 +42,12 @@ class Web(Screen):
 
     def is_screen(self, tool: str, text: str) -> bool:
         return self._is_whole(text) or super().is_screen(tool, text)
+
+    def tidy(self, tool: str, args: Args, text: str, screen: str) -> str:
+        """An error has no snapshot, and nor need input that leaves the page as it was. The last screen then stays."""
+        headings = re.findall(r"(?m)^### (.*?) *$", text) if text.startswith("### ") else []
+        is_brief = "Error" in headings or (tool in _INPUT and "Ran Playwright code" in headings)
+        return text if is_brief and "Snapshot" not in headings else super().tidy(tool, args, text, screen)
 
     def _unwrapped(self, text: str) -> str:
         return text  # Its fences are real.

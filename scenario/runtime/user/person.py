@@ -10,7 +10,6 @@ from scenario.runtime.answerers import Answerer
 from scenario.runtime.calls import begun, run_call
 from scenario.runtime.dialogue import Dialogue, standing_hide
 from scenario.runtime.episode import Episode, TurnRecord, UserCall
-from scenario.runtime.replies import apart
 from scenario.runtime.simulation import instructions, needs_model
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import Turn
@@ -64,9 +63,7 @@ class User(Answerer):
 
 
 def _round(turn: Turn) -> Round:
-    """A policy's thinking is its own, even where its server left it in the message."""
-    _, message = apart(str(turn.call.args.get("message", "")))
-    return Round(message, tuple(turn.record.user_calls))
+    return Round(str(turn.call.args.get("message", "")), tuple(turn.record.user_calls))
 
 
 def speaks_first(episode: Episode) -> bool:

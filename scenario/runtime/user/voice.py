@@ -11,11 +11,11 @@ from scenario.runtime import actions
 from scenario.runtime.budget import fitted, shrinking
 from scenario.runtime.dialogue import Dialogue, affinity
 from scenario.runtime.episode import UserCall
-from scenario.runtime.guards import check_own_voice
 from scenario.runtime.replies import CLOSE, OPEN, Reading, Unreadable
 from scenario.runtime.tries import Asking, ask
 from scenario.runtime.user.conversation import Conversation, Round
 from scenario.runtime.user.speech import STOP, Leaving, Options
+from scenario.runtime.voices import check_own_voice
 from scenario_compiler.core.dice import key_of, nth_key
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.quoting import inert, inert_json, one_line

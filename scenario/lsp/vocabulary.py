@@ -123,6 +123,7 @@ FIELDS = {
     "gate": "If this is false, the total reward is 0.",
     "weight": "This score's weight. Default: 1.",
     "lore": "Background text about this world, shown to the world model.",
+    "labels": "What questions call the kinds and fields, for each language: `{zh: {Town: …, mayor: …}}`.",
     "variants": "How many different worlds there are. The seed picks one. Default: 1.",
     "narrate": "If false, a world's search results come straight from the index. If true, the model dresses a screen.",
     "app": "The app that opens at this screen.",
@@ -131,6 +132,11 @@ FIELDS = {
     "title": "The page's title.",
     "date": "The date that search results show. In a `shell`, the time at reset.",
     "text": "The page's text, or `simulate(…)` to have the model write it.",
+    "listed": "If false, no search finds this page, so only a link leads to it. Default: true.",
+    "outdated": "If true, the page says what held on its `date`, and no question rests on it. Default: false.",
+    "unreliable": "If true, the page may be wrong, and no question rests on it. Default: false.",
+    "mirrors": "Other URLs that serve the same page.",
+    "part_words": "Cuts the page into parts of about this many words, each with a link to the next.",
 }
 
 RUNTIME_NAMES = {

@@ -11,6 +11,7 @@ from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Date, Value, to_json
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.frame import Code, Frame
+from scenario_compiler.evaluator.phrasings import Phrasing
 
 drawing = builtin("Random", draws=True)
 
@@ -110,6 +111,21 @@ def company_name(frame: Frame) -> str:
     from scenario_compiler.worlds import names
 
     return names.company_name(frame)
+
+
+@drawing
+def host_name(frame: Frame, name: str, reserved: bool = True) -> str:
+    """A host for a site of this name. It ends in `.example`, or with `reserved=false` in `.com`, `.org` or the like."""
+    from scenario_compiler.worlds import hosts
+
+    return hosts.host_name(frame, name, reserved)
+
+
+@drawing
+def vary(frame: Frame, text: Phrasing) -> str:
+    """One wording of the text. `<a|b>` is `a` or `b`, `<a|>` is optional, and `<a ~ b>` is both in a random order."""
+    frame.make_text(len(text))
+    return text
 
 
 @drawing

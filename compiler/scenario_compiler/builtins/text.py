@@ -6,11 +6,13 @@ from scenario_compiler.analysis.builtins import Data, Items, Number, builtin
 from scenario_compiler.core import json_text, limits
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.patterns import compile_pattern, searchable
-from scenario_compiler.core.values import Date, Value, preview, to_json, to_text
+from scenario_compiler.core.values import Date, Entity, Value, describe, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.operators import checked
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.slug import slug
+from scenario_compiler.worlds import statements
+from scenario_compiler.worlds.links import write_link
 
 textual = builtin("Text")
 
@@ -167,3 +169,25 @@ def mentions_(frame: Frame, text: str, value: Data) -> bool:
     """Whether the text has the value as whole tokens, in any usual spelling."""
     frame.spend(4 + len(text) // 16)
     return mentions(text, value)
+
+
+@builtin("Worlds")
+def link(frame: Frame, target: Value, text: str | None = None) -> str:
+    """A Markdown link to an entity's first page, or to a URL. `text` defaults to the entity's name, or the URL."""
+    if not isinstance(target, (Entity, str)):
+        raise Fault(f"`link` needs an entity or a URL, not {describe(target)}")
+    if isinstance(target, Entity) and not target.url:
+        raise Fault(f"this `{target.kind.name}` has no page yet", "use `link` in a page's text, not in a field")
+    url = target.url if isinstance(target, Entity) else target
+    return _made(frame, write_link(str(target) if text is None else text, url))
+
+
+@builtin("Worlds")
+def fact(frame: Frame, entity: Entity, field: str, text: str | None = None, *, on: Date | None = None) -> str:
+    """Writes a field's value, or `text`, and declares that this page states it. With `on`, writes that day's value."""
+    page: statements.Statements | None = frame.context.get(statements.CONTEXT)
+    if page is None:
+        raise Fault("`fact` can be used only in a page's `text`")
+    if on is not None and text is not None:
+        raise Fault("`fact` takes `text` or `on`, not both")
+    return _made(frame, statements.past_value(entity, field, on) if on else page.state(entity, field, text))

@@ -84,6 +84,11 @@ _NEEDS: dict[type, dict[str, Need]] = {
     nodes.User: {"opens": _FLAG, "ends": _FLAG},
     nodes.Screen: {"when": _CONDITION, "narrate": _FLAG},
     nodes.World: {"variants": _count(1), "narrate": _FLAG},
+    nodes.Page: {
+        **dict.fromkeys(["listed", "outdated", "unreliable"], _CONDITION),
+        "mirrors": Need("a list of URLs", kinds("list")),
+        "part_words": _optional(_count(1)),
+    },
     nodes.Reward: {
         "when": _CONDITION,
         "score": Need("true, false or a number from 0 to 1", _GRADE, _is_share, _GRADING),

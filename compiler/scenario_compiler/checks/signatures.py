@@ -15,6 +15,7 @@ from scenario_compiler.core.values import Date, preview
 from scenario_compiler.effects import Effect
 from scenario_compiler.evaluator.arguments import ACCEPTORS
 from scenario_compiler.syntax import nodes
+from scenario_compiler.syntax.phrasings import read_phrasing
 
 if TYPE_CHECKING:
     from scenario_compiler.checks.inference import Inference
@@ -79,6 +80,11 @@ def call_builtin(node: nodes.Call, builtin: Builtin, inference: Inference) -> Ty
 
 def _check_argument(builtin: Builtin, name: str, node: nodes.Expr, inference: Inference) -> None:
     annotation, report = builtin.annotation(name), inference.report
+    if annotation == "Phrasing":
+        try:
+            read_phrasing(node)
+        except Fault as fault:
+            report.error(node.span, fault.message, fault.hint)
     if annotation not in _TAKES:
         return
     found, wanted = inference.of(node), _TAKES[annotation]

@@ -11,12 +11,14 @@ from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.core.errors import EvaluationError, Fault
-from scenario_compiler.core.values import Value, describe
+from scenario_compiler.core.values import Value, describe, to_text
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.arguments import as_record, converter, takes_as_is
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.history import with_results
+from scenario_compiler.evaluator.phrasings import compile_phrase
 from scenario_compiler.syntax import nodes
+from scenario_compiler.syntax.phrasings import read_phrasing
 
 Binder = Callable[[Frame, Value], None]
 
@@ -107,8 +109,19 @@ class ExpressionCompiler:
         return at(node.span, join, *[constant(p) if isinstance(p, str) else self._hole(p) for p in node.parts])
 
     def _hole(self, hole: nodes.Hole) -> Code:
-        spec = self.expression(hole.spec) if hole.spec else constant("")
-        return at(hole.span, operators.formatted, self.expression(hole.value), constant(hole.conversion), spec)
+        value = self.expression(hole.value)
+        if hole.spec or hole.conversion:
+            spec = self.expression(hole.spec) if hole.spec else constant("")
+            return at(hole.span, operators.formatted, value, constant(hole.conversion), spec)
+
+        def fill(frame: Frame) -> str:
+            try:
+                found = frame.weigh(value(frame))
+                return found if type(found) is str else to_text(found)
+            except Fault as fault:
+                raise placed(fault, hole.span) from fault.__cause__
+
+        return fill
 
     def compile_Name(self, node: nodes.Expr) -> Code:
         meaning = self.analysis.meanings[node]
@@ -309,6 +322,8 @@ class ExpressionCompiler:
         annotation = builtin.annotation(name)
         if annotation == "Code":
             return constant(self.expression(node))
+        if annotation == "Phrasing":
+            return compile_phrase(read_phrasing(node), self._hole)
         if annotation == "Stream" and isinstance(node, nodes.ListFor) and node.lazy:
             return self._generator(node)
         code, convert = self.expression(node), converter(builtin, name)

@@ -13,6 +13,7 @@ from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.evaluator.statements import Compiler
 from scenario_compiler.evaluator.world import World
 from scenario_compiler.syntax import nodes
+from scenario_compiler.worlds.labels import checked_labels
 from scenario_compiler.worlds.pages import build_pages
 
 _DEEPEST = 12  # Cells that wait on one another in Python's stack. Longer chains wait in a list.
@@ -36,6 +37,7 @@ def build_world(node: nodes.World, variant: int, compiler: Compiler, host: Host,
                 bool(builder.evaluate(narrate, "narrate")) if narrate else True,
                 builder.kinds,
                 build_pages(node, builder),
+                labels=builder.labels(node.get("labels")),
             )
         rejected += builder.entities
         if rejected > 2 * limits.ENTITIES:
@@ -100,6 +102,14 @@ class Builder:
 
     def evaluate(self, node: nodes.Expr, *place: str) -> Value:
         return self.run(self.compiler.expression(node), self.frame(self.key ^ key_of(*place), {}), node)
+
+    def labels(self, node: nodes.Expr | None) -> dict[str, dict[str, str]]:
+        if node is None:
+            return {}
+        try:
+            return checked_labels(self.evaluate(node, "labels"), self.kinds)
+        except Fault as fault:
+            raise placed(fault, node.span) from None
 
     def fill(self) -> None:
         self.kinds = {name: self.values[name] for name in self.declared}

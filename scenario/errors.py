@@ -46,6 +46,10 @@ class OverBudget(SimulationError):
     """The author's own text leaves a request no room within `token_budget`."""
 
 
+class ServiceError(SimulationError):
+    """The user's own code gave no result: it raised an error that is not in `errors`, timed out, or died."""
+
+
 class AgentFailed(SimulationError):
     """The agent made no move: its server is down, or its function raised. That says nothing about the policy."""
 

@@ -119,6 +119,10 @@ class ScenarioEnv(gymnasium.Env[str, Any]):
         truncated = bool(info.pop("truncated", False))
         return reply.text, session.reward or 0.0, session.done and not truncated, truncated, info
 
+    def close(self) -> None:
+        """Closes the services of an episode that is under way."""
+        self._session.env.close()
+
     @property
     def trace(self) -> Trace:
         """The record of the episode so far. It holds hidden state."""

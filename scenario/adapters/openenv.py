@@ -70,6 +70,9 @@ class ScenarioEnvironment(Environment):
             metadata=session.result,
         )
 
+    def close(self) -> None:
+        self._session.env.close()
+
     @property
     def state(self) -> State:
         """The client can read this."""

@@ -87,30 +87,45 @@ class Session:
         return self.start
 
     def act(self, action: object) -> Reply:
+        """An episode's services are closed as soon as it is over, since a framework may never say."""
         with self._turnstile:
-            if not self._is_live():
-                return Reply(OVER, failed=True)
-            if self.failed_opening:
-                return self.void(self.failed_opening)
             try:
-                move = recognised(action) if self._submits else action
-                step = self.env.submit(move.reply) if isinstance(move, Submission) else self.env.step(move)
-            except Exception as error:
-                return self.void(error)
-            return self._settle(move, step)
+                return self._act(action)
+            finally:
+                if self.done:
+                    self.env.close()
+
+    def _act(self, action: object) -> Reply:
+        if not self._is_live():
+            return Reply(OVER, failed=True)
+        if self.failed_opening:
+            return self.void(self.failed_opening)
+        try:
+            move = recognised(action) if self._submits else action
+            step = self.env.submit(move.reply) if isinstance(move, Submission) else self.env.step(move)
+        except Exception as error:
+            return self.void(error)
+        return self._settle(move, step)
 
     async def aact(self, action: object) -> Reply:
         async with self._turnstile:
-            if not self._is_live():
-                return Reply(OVER, failed=True)
-            if self.failed_opening:
-                return self.void(self.failed_opening)
             try:
-                move = recognised(action) if self._submits else action
-                step = await (self.env.asubmit(move.reply) if isinstance(move, Submission) else self.env.astep(move))
-            except Exception as error:
-                return self.void(error)
-            return self._settle(move, step)
+                return await self._aact(action)
+            finally:
+                if self.done:
+                    await self.env.aclose()
+
+    async def _aact(self, action: object) -> Reply:
+        if not self._is_live():
+            return Reply(OVER, failed=True)
+        if self.failed_opening:
+            return self.void(self.failed_opening)
+        try:
+            move = recognised(action) if self._submits else action
+            step = await (self.env.asubmit(move.reply) if isinstance(move, Submission) else self.env.astep(move))
+        except Exception as error:
+            return self.void(error)
+        return self._settle(move, step)
 
     def void(self, error: Exception) -> Reply:
         """Ends the episode as invalid."""

@@ -14,7 +14,7 @@ from pydantic import Field, FiniteFloat
 
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
-from scenario.api.inner import episode_of, instance_of, program_of
+from scenario.api.inner import altered, episode_of, instance_of, program_of
 from scenario.api.scenarios import Scenario, load
 from scenario.core.functions import functions_in
 from scenario.core.inputs import All, seed_range, seeds_of, typed_params
@@ -101,6 +101,7 @@ class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
             session.void(SimulationError("The harness sent a tool call again, and it was played twice."))
         else:
             await session.aact(Submission("" if said and said[-1].tool_calls else trace.last_reply))
+        await session.env.aclose()
         if error := session.unscored_error:
             raise error
         trace.info["scenario"] = {"reward": session.reward, **session.result}
@@ -156,7 +157,7 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
         scn = _scenario(file, functions)
         require_reward(scn)
         params = typed_params(program_of(scn), config.params)
-        session = Session(scn.env(), submits=False)
+        session = Session(altered(scn.env(), admission=None), submits=False)
         for seed in seeds_of(program_of(scn).bind(params), _seeds(config.seeds)):
             start = session.reset(seed, params)
             told = {"name": f"{scn.name}#{seed}", "prompt": session.opening(), "system_prompt": start.system or None}

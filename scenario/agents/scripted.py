@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from scenario.agents.base import Agent, Seat, move_of
-from scenario.agents.scripts import Move, ScriptFailed, SeedSkipped, moves, solution_of
+from scenario.agents.scripts import Move, ScriptFailed, SeedSkipped, moves, next_move, solution_of
 from scenario.api.scenarios import Scenario
 from scenario.errors import AgentFailed
 from scenario.runtime.submission import SUBMIT
@@ -26,9 +26,7 @@ class SolutionAgent(Agent):
         script, step, saw_model = moves(seat.env, solution), None, False
         while True:
             try:
-                move = next(script) if step is None else script.send(step)
-            except StopIteration:
-                return
+                move = await next_move(seat.env, script, step)
             except SeedSkipped as skipped:
                 raise AgentFailed(f"The solution skips this seed: {skipped}.") from None
             except (ScriptFailed, EvaluationError) as error:
@@ -39,6 +37,8 @@ class SolutionAgent(Agent):
                 raise AgentFailed(
                     f"The solution stopped after a model's reply: {where.file}:{where.line}: {where.message}."
                 ) from None
+            if move is None:
+                return
             step = await seat.move(move)
             saw_model = saw_model or step.source == "model"
 

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from scenario.api.environment import Env
-from scenario.api.inner import binding_of, episode_of, program_of
+from scenario.api.inner import binding_of, episode_of, program_of, waiting
 from scenario.api.scenarios import Scenario
 from scenario.records import Step
 from scenario.runtime.actions import as_scripted
 from scenario.runtime.episode import Episode
 from scenario.runtime.user.conversation import first_observation
+from scenario_compiler.analysis.sites import SERVICES
 from scenario_compiler.core.diagnostics import Diagnostic, Span
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
@@ -83,6 +84,18 @@ def moves(env: Env, script: nodes.Script) -> Moves:
     return None
 
 
+async def next_move(env: Env, script: Moves, step: Step | None) -> Move | None:
+    """None once the script has ended. A script may call the user's own code, and that must not block the loop."""
+
+    def advance() -> Move | None:
+        try:
+            return next(script) if step is None else script.send(step)
+        except StopIteration:
+            return None
+
+    return await waiting(env, advance)
+
+
 def play(env: Env, agent: Moves, watch: Callable[[Move, Step], None] | None = None) -> Step | None:
     """Plays all of an agent's moves, and gives the last step."""
     step = None
@@ -118,6 +131,8 @@ class _Player:
             observation=first_observation(episode), result=None, failed=False, fired=FrozenList(), reward=None
         )
         self.frame.position = episode.instance.key ^ key_of("script", script.name.id)
+        if episode.instance.program.services:
+            self.frame.context[SERVICES] = episode.services.peek
         self.frame.state, self.frame.store = _Snapshot(episode), State({})
 
     def block(self, body: list[nodes.Statement]) -> Moves:

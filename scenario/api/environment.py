@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from scenario.api.inner import instance_of
+from scenario.api.inner import instance_of, program_of
+from scenario.errors import ServiceError
 from scenario.records import Start, Step
 from scenario.runtime.drivers import Models, Turnstile
 from scenario.runtime.episode import Episode, Settings
@@ -17,10 +19,13 @@ from scenario.runtime.user.person import open_talk, speaks_first
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.core.values import plain, to_text
+from scenario_compiler.program.instance import Instance
 
 if TYPE_CHECKING:
     from scenario.api.scenarios import Scenario
     from scenario.traces.records import Trace
+
+T = TypeVar("T")
 
 
 class Env:
@@ -47,8 +52,9 @@ class Env:
         self._settings = settings
         self._turnstile = Turnstile()
         self._current: Episode | None = None
-        self._unopened: Episode | None = None  # The episode, while it lacks the user's first words.
+        self._unopened: Episode | None = None  # The episode, while it lacks its services or the user's first words.
         self._closed = False
+        self._calls_out = bool(program_of(scenario).externs)
 
     def reset(self, seed: int | None = None, params: Mapping[str, Any] | None = None) -> Start:
         """Starts an episode, and closes the one before it.
@@ -66,8 +72,8 @@ class Env:
         Raises:
             CompileError: A parameter is unknown, or its value is not allowed.
             EvaluationError: The scenario's code fails, or the first state breaks an invariant.
-            SimulationError: The user speaks first, and the model is down or out of tries. The episode's `trace` can be
-                read, but it cannot be played: reset again.
+            SimulationError: A service does not start, or the user speaks first and the model is down or out of tries.
+                The episode's `trace` can be read, but it cannot be played: reset again.
             ScenarioError: `seed` is not an integer, or `params` is not a mapping.
 
         Example:
@@ -76,7 +82,7 @@ class Env:
             >>> env.reset(7).task == env.reset(7, {"flakiness": 0.0}).task
             True
         """
-        episode = self._begin(seed, params)
+        episode = self._begin(self._draw(seed, params))
         if self._unopened is episode:
             self._models.run(self._open(episode), episode.instance.seed)
         return start_of(episode)
@@ -90,24 +96,68 @@ class Env:
             >>> asyncio.run(env.areset(7)) == env.reset(7)
             True
         """
-        episode = self._begin(seed, params)
+        episode = await self._waiting(lambda: self._begin(self._draw_apart(seed, params)))
         if self._unopened is episode:
-            await self._models.arun(self._open(episode), episode.instance.seed)
+            await self._arun(self._open(episode), episode)
         return start_of(episode)
 
-    def _begin(self, seed: int | None, params: Mapping[str, Any] | None) -> Episode:
-        instance = instance_of(self.scenario, int.from_bytes(os.urandom(4)) if seed is None else seed, params)
+    def _draw(self, seed: int | None, params: Mapping[str, Any] | None) -> Instance:
+        try:
+            return instance_of(self.scenario, int.from_bytes(os.urandom(4)) if seed is None else seed, params)
+        except ServiceError as error:  # There is no episode yet that could be the invalid one.
+            raise ScenarioError(str(error)) from None
+
+    def _draw_apart(self, seed: int | None, params: Mapping[str, Any] | None) -> Instance:
+        """A draw holds its world's lock, so it cannot be suspended in an `extern fn`: all of it leaves the loop."""
+        if not program_of(self.scenario).extern_fns:
+            return self._draw(seed, params)
+        from scenario.runtime.services.functions import draw_on_worker
+
+        return draw_on_worker(partial(self._draw, seed, params))
+
+    def _begin(self, instance: Instance) -> Episode:
         episode = Episode(instance, self._settings)
         try:
+            if instance.program.services:
+                self._start_services(episode)
             check_invariants(episode, changed=True)
             opens = speaks_first(episode) and self._settings.has_model
-        except EvaluationError as error:
-            error.seed = instance.seed
+        except BaseException as error:
+            if isinstance(error, EvaluationError):
+                error.seed = instance.seed
+            if isinstance(error, ServiceError):
+                self._take(episode)
+            if self._current is episode:
+                self.close()
             raise
         episode.state.release()
-        self.close()
-        self._current, self._closed, self._unopened = episode, False, episode if opens else None
+        self._take(episode)
+        self._unopened = episode if opens else None
         return episode
+
+    def _start_services(self, episode: Episode) -> None:
+        self._take(episode)  # The last episode's services end first, as there may be no room for both.
+        episode.services.start(episode)
+
+    def _take(self, episode: Episode) -> None:
+        if self._current is not episode:
+            self.close()
+            self._current, self._closed, self._unopened = episode, False, episode
+
+    async def _waiting(self, work: Callable[[], T]) -> T:
+        """Runs `work` so that, while it waits for the user's own code, the loop goes on."""
+        if not self._calls_out:
+            return work()
+        from scenario.core.suspension import suspendable
+
+        return await suspendable(work)
+
+    def _arun(self, work: Asking[T], episode: Episode) -> Awaitable[T]:
+        if not self._calls_out:
+            return self._models.arun(work, episode.instance.seed)
+        from scenario.core import suspension
+
+        return suspension.suspendable(partial(self._models.run, work, episode.instance.seed, suspension.suspend))
 
     def _open(self, episode: Episode) -> Asking[None]:
         try:
@@ -129,7 +179,7 @@ class Env:
             The observation, with the reward if the episode has ended.
 
         Raises:
-            SimulationError: The turn needs a model, and it is missing, down or out of tries.
+            SimulationError: The turn needs a model, and it is missing, down or out of tries. Or a service fails.
             EvaluationError: The scenario's code fails.
             ScenarioError: No episode is under way.
 
@@ -158,7 +208,7 @@ class Env:
         """
         async with self._turnstile:
             episode = self._live()
-            return await self._models.arun(play_turn(episode, action), episode.instance.seed)
+            return await self._arun(play_turn(episode, action), episode)
 
     def submit(self, reply: object = "") -> Step:
         """Ends the episode with the agent's final answer. It costs no turn.
@@ -198,13 +248,13 @@ class Env:
         """
         async with self._turnstile:
             episode = self._live()
-            return await self._models.arun(submit(episode, _reply_text(reply)), episode.instance.seed)
+            return await self._arun(submit(episode, _reply_text(reply)), episode)
 
     def fork(self) -> Env:
         """Returns an independent copy of the episode as it stands, for search and planning.
 
         Raises:
-            ScenarioError: No episode has started, or a turn is under way.
+            ScenarioError: No episode has started, a turn is under way, or a service has no `fork()`.
 
         Example:
             >>> import scenario
@@ -213,13 +263,16 @@ class Env:
             >>> env.fork().submit().done, env.done
             (True, False)
         """
+        return self._copy(shadow=False)
+
+    def _copy(self, shadow: bool) -> Env:
         twin = Env(self.scenario, self._models, self._settings)
-        twin._current = self._settled().fork()
+        twin._current = self._settled().fork(shadow)
         twin._unopened = self._unopened and twin._current
         return twin
 
     def close(self) -> None:
-        """Frees what the episode holds. Its state and trace can still be read, and `reset` starts another.
+        """Closes the episode's services. Its state and trace can still be read, and `reset` starts another.
 
         The end of a `with` block calls it. Closing twice does no harm, and the models stay open.
 
@@ -234,6 +287,25 @@ class Env:
         if self._current and not self._closed:
             self._closed = True
             self._current.close()
+
+    async def aclose(self) -> None:
+        """The async form of `close`. The end of an `async with` block calls it.
+
+        Example:
+            >>> import asyncio, scenario
+            >>> async def first_task():
+            ...     async with scenario.load("examples/refund_desk.scn").env() as env:
+            ...         return (await env.areset(7)).task
+            >>> "B-2041" in asyncio.run(first_task())
+            True
+        """
+        await self._waiting(self.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     def __enter__(self) -> Self:
         return self

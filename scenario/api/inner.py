@@ -5,9 +5,9 @@ No other module reads their private attributes, and ruff holds them to that.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from scenario.api.environment import Env
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from scenario_compiler.program.binding import Binding
     from scenario_compiler.program.instance import Instance
     from scenario_compiler.program.program import Program
+
+T = TypeVar("T")
 
 
 def program_of(scenario: Scenario) -> Program:
@@ -53,6 +55,30 @@ def altered(env: Env, models: Models | None = None, **settings: Any) -> Env:
             episode.prompts = {}
         episode.settings = env._settings
     return env
+
+
+async def waiting(env: Env, work: Callable[[], T]) -> T:
+    """Runs plain code that may call the episode's services or `extern fn`s, without blocking the loop."""
+    return await env._waiting(work)
+
+
+def unserved(scenario: Scenario) -> Env:
+    """An environment that starts no service, and needs none bound. It can be reset, and not played."""
+    from scenario.api.environment import Env
+    from scenario.runtime.drivers import Models
+    from scenario.runtime.episode import Settings
+
+    return Env(scenario, Models(None, None, False, None), Settings(admission=None))
+
+
+def shadow_of(env: Env) -> Env:
+    """A fork that can only repeat the turn that `env` plays next. Its services' results are those that `env` got."""
+    return env._copy(shadow=True)
+
+
+def fork_obstacle(env: Env) -> str | None:
+    """Why a service keeps the episode from being forked, if one does."""
+    return env._episode.services.fork_obstacle if env.scenario._program.services else None
 
 
 def blank_copy(env: Env) -> Env:

@@ -34,7 +34,7 @@ def load(path: str | os.PathLike[str], params: Params | None = None, functions: 
     Args:
         path: The file. The paths that it names are relative to its folder.
         params: Values for its parameters, by name. The others keep their defaults.
-        functions: A Python function for each of its `extern fn`s, by name.
+        functions: By name, a function for each `extern fn`, and a class or an `mcp_service` for each `extern service`.
 
     Returns:
         The compiled scenario.
@@ -59,7 +59,7 @@ def loads(
     Args:
         text: What a `.scn` file would hold.
         params: Values for its parameters, by name. The others keep their defaults.
-        functions: A Python function for each of its `extern fn`s, by name.
+        functions: By name, a function for each `extern fn`, and a class or an `mcp_service` for each `extern service`.
         name: The file name that diagnostics show. The paths in the text are relative to its folder.
 
     Returns:
@@ -107,6 +107,10 @@ class Scenario:
 
     def __init__(self, program: Program, params: Params | None = None) -> None:
         self._program = program
+        if program.extern_fns:
+            from scenario.runtime.services.functions import off_the_loop
+
+            program.functions = off_the_loop(program.functions, program.extern_fns)
         self._binding = program.bind(_checked(params))
         self._given = {name: self._binding.params[name] for name in params or ()}
         self._stores: WeakKeyDictionary[WorldModel, tuple[SharedReplies, SharedReplies]] = WeakKeyDictionary()
@@ -229,6 +233,7 @@ class Scenario:
 
         Raises:
             SimulationError: No model can be made from a spec.
+            CompileError: An `extern service` is not bound, or lacks a method or an argument that the file needs.
             ScenarioError: Another argument is not allowed.
 
         Example:
@@ -248,6 +253,10 @@ class Scenario:
         if control not in ("enforced", "prompted"):
             raise ScenarioError(f'`control` is "enforced" or "prompted", not {control!r}.')
         check_prompt_options(base_prompt, reminder, token_budget)
+        if self._program.services:
+            from scenario.runtime.services.bindings import providers_of
+
+            providers_of(self._binding)
         world = None if model is None else shared_model(model)
         judging = world if judge is None else shared_model(judge)
         settings = Settings(control, bool(world), bool(judging), base_prompt, reminder or REMINDER, token_budget)

@@ -48,13 +48,15 @@ def command(
 def _diagnose(
     file: Path, loader: options.Loader, seeds: range | All, known_only: bool, used: set[str]
 ) -> list[Diagnostic]:
+    from scenario.api.inner import unserved
+
     found: list[Diagnostic] = []
     try:
         scenario = loader.load(file, known_only, module=True)
         found += scenario.warnings
         used.update(scenario.params)
         for seed in options.seeds_for(scenario, seeds) if scenario.name else ():
-            scenario.env().reset(seed)
+            unserved(scenario).reset(seed)
             scenario.compile(seed)
     except CompileError as error:
         return error.diagnostics

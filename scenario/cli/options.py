@@ -30,7 +30,7 @@ Set = Annotated[
 ]
 ParamsFile = Annotated[Path | None, typer.Option("--params", metavar="FILE", help="Parameters, in YAML or JSON.")]
 FunctionsFile = Annotated[
-    Path | None, typer.Option("--functions", metavar="FILE.py", help="A Python file that defines the `extern fn`s.")
+    Path | None, typer.Option("--functions", metavar="FILE.py", help="A Python file that defines the `extern` names.")
 ]
 Model = Annotated[
     str | None, typer.Option("--model", metavar="SPEC", help="The world model: vllm:NAME, hf:NAME, or servers' URLs.")

@@ -42,6 +42,7 @@ def command(
         try:
             is_clean = sit(session)
         finally:
+            session.close()
             if trace:
                 session.write_trace(trace)
     if not is_clean:

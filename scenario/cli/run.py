@@ -48,11 +48,14 @@ def command(
     player = options.read_actions(actions) if actions else make_agent(agent, settings)
     player.check(scenario)
     display = Display(full)
-    with closing(player), options.opened_models(model, model_options, judge) as (world, judging):
-        env = scenario.env(world, control=control, judge=judging)
+    with (
+        closing(player),
+        options.opened_models(model, model_options, judge) as (world, judging),
+        scenario.env(world, control=control, judge=judging) as env,
+    ):
         try:
             seat = Seat(env, env.reset(seed))
-        except SimulationError as error:  # The user speaks first, and the model failed.
+        except SimulationError as error:  # A service did not start, or the user's opening failed.
             if trace:
                 write_trace(Seat(env, start_of(episode_of(env))).trace(player, error), trace)
             raise

@@ -65,6 +65,7 @@ def command(
             return Session(scenario.env(world, control=control, judge=judging), invalid_reward, on_end=report)
 
         session = new_session()
+        stack.enter_context(session.env)
         session.reset(seed or 0)  # What cannot start is refused now, and not when a client comes.
         if session.failed_opening:
             raise session.failed_opening
@@ -74,6 +75,7 @@ def command(
         if openenv:
             from scenario.adapters.openenv import make_app
 
+            session.env.close()  # Each client has its own.
             app = make_app(scenario.name, new_session, seed, sessions, _log)
         else:
             from scenario.adapters.mcp import make_server, serve_stdio

@@ -1,9 +1,10 @@
-"""Binds `extern fn`s to the functions of a Python file."""
+"""Binds `extern fn`s and `extern service`s to the names of a Python file."""
 
 from __future__ import annotations
 
 import os
 import runpy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -32,6 +33,11 @@ class _FromFile:
 
     def __call__(self, *arguments: Any) -> Any:
         return namespace_of(self.path)[self.name](*arguments)
+
+
+def resolved(bound: Callable[..., Any]) -> Callable[..., Any]:
+    """The class or function itself, where a file's name for it was bound."""
+    return namespace_of(bound.path)[bound.name] if isinstance(bound, _FromFile) else bound
 
 
 def functions_in(path: Path, names: list[str]) -> Functions:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scenario.agents import scripts
 from scenario.api.environment import Env
-from scenario.api.inner import altered, episode_of
+from scenario.api.inner import altered, episode_of, shadow_of, waiting
 from scenario.api.scenarios import Scenario
-from scenario.errors import NeedsModel, SimulationError
+from scenario.errors import NeedsModel, ServiceError, SimulationError
 from scenario.models.base import WorldModel
 from scenario.probes import verdicts
 from scenario.probes.meter import Meter
@@ -64,24 +64,27 @@ class Stage:
     def _env(self, control: Control, model: WorldModel | None) -> Env:
         env = self.scenario.env(control=control, token_budget=self.token_budget)
         altered(env, Models(model, None, False, None), has_model=model is not None, audit=True, judged=False)
-        return env
+        return altered(env, admission="queue")
 
-    def _planned(self, seed: int) -> Agent:
+    async def _planned(self, seed: int) -> Agent:
         """A script's actions, where they do not depend on a model: its slips then cannot cut them short."""
         if not isinstance(self.agent, nodes.Script):
             return self.agent
-        env, made = self._env("enforced", None), list[scripts.Move]()
-        env.reset(seed, self.params)
+        script, made = self.agent, list[scripts.Move]()
         try:
-            scripts.play(env, scripts.moves(env, self.agent), lambda move, _: made.append(move))
-        except NeedsModel:
-            return self.agent
+            async with self._env("enforced", None) as env:
+                await env.areset(seed, self.params)
+                await waiting(
+                    env, lambda: scripts.play(env, scripts.moves(env, script), lambda move, _: made.append(move))
+                )
+        except (NeedsModel, ServiceError):
+            return script
         return [move.value for move in made if move.kind == "step"]
 
     async def enforced(self, seed: int) -> Played | None:
         """None if the script's `require` passes over the seed."""
         with suppress(scripts.SeedSkipped):
-            return await self._play(seed, "enforced", self._planned(seed))
+            return await self._play(seed, "enforced", await self._planned(seed))
         return None
 
     async def prompted(self, enforced: Played) -> Played:
@@ -93,7 +96,7 @@ class Stage:
         try:
             await env.areset(seed, self.params)
             if isinstance(agent, nodes.Script):
-                await _follow(env, scripts.moves(env, agent).send, played, meter)
+                await _follow(env, scripts.moves(env, agent), played, meter)
             else:
                 played.actions = list(agent)
                 await _repeat(env, known, played, meter)
@@ -101,15 +104,16 @@ class Stage:
             played.error = played.error or error
         except scripts.ScriptFailed:
             played.stopped = True
+        finally:
+            await env.aclose()
         return played
 
 
-async def _follow(env: Env, send: Callable[..., scripts.Move], played: Played, meter: Meter) -> None:
-    with suppress(StopIteration):
-        move = send(None)
-        while move.kind == "step":
-            played.actions.append(move.value)
-            move = send(await _turn(env, move.value, played, meter))
+async def _follow(env: Env, script: scripts.Moves, played: Played, meter: Meter) -> None:
+    step = None
+    while (move := await scripts.next_move(env, script, step)) and move.kind == "step":
+        played.actions.append(move.value)
+        step = await _turn(env, move.value, played, meter)
 
 
 async def _repeat(env: Env, known: Sequence[Seen], played: Played, meter: Meter) -> None:
@@ -129,7 +133,11 @@ async def _repeat(env: Env, known: Sequence[Seen], played: Played, meter: Meter)
 
 
 async def _turn(env: Env, action: object, played: Played, meter: Meter) -> Step:
-    before = env.fork()
+    with shadow_of(env) as before:
+        return await _compared_turn(before, env, action, played, meter)
+
+
+async def _compared_turn(before: Env, env: Env, action: object, played: Played, meter: Meter) -> Step:
     try:
         step = await env.astep(action)
     except OutOfTries:

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from scenario.agents.base import Agent, Seat
-from scenario.api.inner import program_of
+from scenario.api.inner import altered, program_of
 from scenario.errors import SimulationError, is_scorable
 from scenario.models import WorldModel
 from scenario.models.openai_chat import ServerClient
@@ -65,7 +65,7 @@ class Job:
         """What would stop the run at its last scenario should stop it before its first."""
         self.agent.check(part.scenario)
         seed = next(filter(part.share.has, self.seeds), next(iter(self.seeds)))
-        part.scenario.env(control=self.control).reset(seed)
+        altered(part.scenario.env(control=self.control), admission=None).reset(seed)
 
     def _digest(self, part: Part) -> str:
         sources = sorted(text for key, text in program_of(part.scenario).files.contents.items() if key[:7] == "source:")
@@ -108,6 +108,7 @@ class Job:
         part = self.parts[ticket.part]
         env = part.scenario.env(self.model, control=self.control, judge=self.judge, share=self.share)
         job = self.digests[ticket.part]
+        altered(env, admission="queue")
         seat = Seat(env, _NO_START, ticket.member)
         try:
             seat.start = await env.areset(ticket.seed)
@@ -117,4 +118,6 @@ class Job:
             trace = seat.trace(
                 self.agent, failure, job=job, reward=self.invalid_reward if is_scorable(failure) else None
             )
+        finally:
+            await env.aclose()
         return Played(line_of(trace), outcome_of(trace, part.label))

@@ -29,9 +29,13 @@ def _choose(tool: Tool, builtins: Mapping[str, Answerer]) -> Answerer:
     replaced = _choose(tool.replaces, builtins) if tool.replaces else None
     if tool.body:
         return Body(replaced)
+    if tool.service:
+        from scenario.runtime.services.answerer import Served
+
+        return Served(tool, tool.service)
     if tool.builtin and tool.name in builtins:
         return builtins[tool.name]
     # Declaring a tool again with no statements changes its description, not what it does.
-    if replaced and tool.replaces and tool.replaces.defaults.keys() <= tool.defaults.keys():
+    if replaced and tool.replaces and (tool.replaces.service or tool.replaces.defaults.keys() <= tool.defaults.keys()):
         return replaced
     return Model(replaced)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from scenario.errors import SimulationError
@@ -60,14 +60,18 @@ class Models:
             return await store.complete(model, need, key, blocked)
         return Answered(await model.complete(need), shared=False)
 
-    def run(self, work: Asking[T], seed: int) -> T:
+    def run(self, work: Asking[T], seed: int, suspend: Callable[[Awaitable[Any]], Any] | None = None) -> T:
+        """With `suspend`, it waits by that, and does not block."""
         try:
             need = next(work)
             from scenario.core import loop
 
             while True:
                 try:
-                    answer = loop.run(self._send(need, seed, threading.get_ident()))
+                    if suspend:
+                        answer = suspend(self._send(need, seed))
+                    else:
+                        answer = loop.run(self._send(need, seed, threading.get_ident()))
                 except SimulationError as error:
                     need = work.throw(error)
                 else:

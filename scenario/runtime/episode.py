@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeVar, c
 from scenario.models.messages import Completion
 from scenario.records import Control
 from scenario.runtime.stores import Store
+from scenario_compiler.analysis.sites import SERVICES
 from scenario_compiler.core.values import FrozenList, Value
 from scenario_compiler.data.host import Host
 from scenario_compiler.effects.calls import Source
@@ -21,6 +22,8 @@ from scenario_compiler.syntax import nodes
 
 if TYPE_CHECKING:
     from scenario.runtime.dialogue import Past
+    from scenario.runtime.services.base import Admission
+    from scenario.runtime.services.store import Services
 
 S = TypeVar("S", bound=Store)
 
@@ -46,6 +49,8 @@ class Settings:
     """False leaves judged rewards out of the total."""
     recorded: Mapping[str, Value] | None = None
     """In a replay, what the episode's stores recorded."""
+    admission: Admission | None = "wait"
+    """How its services are started. None starts none, for an episode that is drawn and never played."""
     tracker_replies: Mapping[int, int] = field(default_factory=dict)
     """In a replay, how many replies the tracker gave in each turn."""
 
@@ -178,6 +183,12 @@ class Episode:
             self.stores[cls] = cls(self)
         return cast(S, self.stores[cls])
 
+    @property
+    def services(self) -> Services:
+        from scenario.runtime.services.store import Services  # Few scenarios have one, and it takes long to import.
+
+        return self.store(Services)
+
     def append(self, items: list[Any], *more: Any) -> None:
         self.state.journal.extend(items, more)
 
@@ -203,7 +214,8 @@ class Episode:
         self.clock, self.screen, self.shown, self.cover, self.told, self.forgotten, self.ending, calls = checkpoint
         del self.host.calls[calls:]
 
-    def fork(self) -> Episode:
+    def fork(self, shadow: bool = False) -> Episode:
+        """A `shadow` has no services of its own. It can only repeat the turn that this episode plays next."""
         twin = Episode(self.instance, self.settings, self.state.values)
         twin.host.calls, twin.host.read = list(self.host.calls), dict(self.host.read)
         twin.restore(self.checkpoint())
@@ -212,7 +224,8 @@ class Episode:
         twin.changes = list(self.changes)
         try:
             for cls, store in self.stores.items():
-                twin.stores[cls] = store.fork(twin)
+                is_shadowed = shadow and self.instance.program.services and store is self.services
+                twin.stores[cls] = self.services.shadow(twin) if is_shadowed else store.fork(twin)
         except BaseException:
             twin.close()
             raise
@@ -225,6 +238,9 @@ class Episode:
                 for store in self.stores.values():
                     stack.callback(store.close)
 
+    def _call_service(self, *call: Any) -> tuple[Value, str | None]:
+        return self.services.call_method(*call)
+
     def frame(self, **context: Value) -> Frame:
         instance = self.instance
         known = {
@@ -235,6 +251,8 @@ class Episode:
             "screen": self.shown,
             "domain": instance.program.domain,
         }
+        if instance.program.services:
+            known[SERVICES] = self._call_service
         known.update(context)
         frame = Frame(0, self.host, instance.values, self.state.values, known)
         frame.store = self.state

@@ -31,6 +31,8 @@ def run_or_refuse(episode: Episode, record: TurnRecord, request: Request, runnin
         externs = list(episode.host.calls)  # A replay needs them to get as far.
         episode.restore(checkpoint)
         episode.host.calls[:] = externs
+        if episode.instance.program.services:
+            episode.services.redo()
         _refuse(episode, record, request, error)
         return False
     if _KEPT not in episode.notes and (record.changes or _reads_history(episode)):

@@ -11,6 +11,7 @@ from scenario.runtime.briefing import Told
 from scenario.runtime.dialogue import Dialogue, now
 from scenario.runtime.episode import Episode, S, TurnRecord
 from scenario.runtime.perturbations import Perturbations
+from scenario_compiler.analysis.sites import SERVICES
 from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.core.dice import key_of, nth_key
 from scenario_compiler.core.errors import EvaluationError, Fault
@@ -130,6 +131,10 @@ def broken_invariants(episode: Episode, checks: Sequence[Check]) -> list[Check]:
 
 def check_invariants(episode: Episode, changed: bool) -> None:
     checks = episode.instance.program.invariants
+    if checks and episode.settings.admission is None:
+        checks = [
+            check for check in checks if SERVICES not in episode.instance.program.analysis.uses(check.node).context
+        ]
     if checks and (due := [check for check in checks if changed or check.timed]):
         for check in broken_invariants(episode, due):
             hint = "an invariant must hold whatever the agent does; to penalize an action, use a reward's `gate`"

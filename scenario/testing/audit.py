@@ -114,8 +114,8 @@ def previews(trial: Trial, _: guesses.Answers) -> Outcome:
     answer = trial.instance.task("answer")
     if answer is None:
         return Outcome(trial.seed, "excused", _NO_ANSWER)
-    env = trial.begin()
-    found = guesses.read_off([_search(env, query) for query in _queries(trial)], answer)
+    queries, env = list(_queries(trial)), trial.begin()
+    found = guesses.read_off([_search(env, query) for query in queries], answer)
     if found is None:
         return Outcome(trial.seed, reward=0)
     ending = _ending(env, to_text(found))

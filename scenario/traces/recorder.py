@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from scenario.core.inputs import check_prompt_options
-from scenario.errors import AgentFailed, is_scorable
+from scenario.errors import AgentFailed, ServiceError, is_scorable
 from scenario.runtime import episode as live
 from scenario.runtime.drivers import Models
 from scenario.runtime.user.conversation import first_observation, opening_of
@@ -99,6 +99,8 @@ def _fault(error: Exception, attempt: live.Attempt | None) -> str:
         return "agent"
     if isinstance(error, EvaluationError):
         return "scenario"
+    if isinstance(error, ServiceError):
+        return "service"
     if not is_scorable(error):
         return "caller"
     return "judge" if attempt and attempt.judgements is not None else "model"

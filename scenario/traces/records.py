@@ -162,7 +162,7 @@ class Trace(_Record):
     error: str | None = None
     """How the simulator failed."""
     fault: str | None = None
-    """Whose fault an invalid episode was: `model`, `judge`, `agent`, `scenario` or `caller`."""
+    """Whose fault an invalid episode was: `model`, `judge`, `agent`, `service`, `scenario` or `caller`."""
     failed_turn: Turn | None = None
     """The turn on which an invalid episode failed, as far as it got. It was undone, so it is not in `turns`."""
     usage: Usage = Usage()

@@ -15,6 +15,10 @@ from scenario_compiler.data.files import Files, data_key
 Functions: TypeAlias = Mapping[str, Callable[..., Any]]
 
 
+class Unanswered(Exception):
+    """The runtime gave up waiting for a function, which is no fault of the scenario's code."""
+
+
 def call_digest(name: str, arguments: list[Value]) -> str:
     return f"{name}:{blake2b(to_json(arguments).encode('utf-8', 'surrogatepass'), digest_size=8).hexdigest()}"
 
@@ -43,6 +47,8 @@ class Host:
         digest = call_digest(name, given)
         try:
             result = self.functions[name](*given)
+        except Unanswered:
+            raise
         except Exception as error:
             raise Fault(f"the extern fn `{name}` raised {type(error).__name__}: {error}") from error
         try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scenario.api.environment import Env
-from scenario.api.inner import episode_of, program_of
+from scenario.api.inner import episode_of, fork_obstacle, program_of
 from scenario.cli.console.typed_calls import Signatures, read_action, text_taker
 from scenario.cli.display import Display, signature
 from scenario.cli.trace_files import check_trace_file, write_trace
@@ -29,13 +29,17 @@ class Session:
         self._inputs = inputs
         self.display = display
         self.has_quit = False
+        self._earlier: list[Env] = []
+        self._opened: list[Env] = []
         self._begin(seed)
 
     def _begin(self, seed: int) -> None:
         env = self._make_env()
+        if self._opened and program_of(env.scenario).services:
+            self.close()  # A server may have room for only one episode.
         self._start = env.reset(seed)
-        self.env = env
-        self._earlier: list[Env] = []
+        self.close()
+        self.env, self._earlier, self._opened = env, [], [env]
         self.tools: Signatures = {
             **{tool["function"]["name"]: tool["function"]["parameters"] for tool in self._start.tools},
             SUBMIT: submit_tool()["function"]["parameters"],
@@ -44,6 +48,10 @@ class Session:
         self.taker = text_taker(self.tools, program.user is not None, program.domain)
         self.task("")
         self.display.aside(f"Tools: {', '.join(self.tools)}. `:help` lists the commands.")
+
+    def close(self) -> None:
+        while self._opened:
+            self._opened.pop().close()
 
     @property
     def turn(self) -> int:
@@ -71,11 +79,13 @@ class Session:
         if self.env.done:
             raise ScenarioError("The episode is over. `:undo` takes a move back, and `:reset` starts again.")
         # The move is made on a fork, so that nothing is half done if it fails or is interrupted.
-        played = self.env.fork()
+        played, first = self.env if fork_obstacle(self.env) else self.env.fork(), self.turn - 1
+        if played is not self.env:
+            self._opened.append(played)
         move(played)
         trace = played.trace
-        turns = trace.turns[self.turn - 1 :]
-        self._earlier.append(self.env)
+        turns = trace.turns[first:]
+        self._earlier = [] if played is self.env else [*self._earlier, self.env]
         self.env = played
         for turn in turns:
             self.display.turn(turn)
@@ -100,6 +110,8 @@ class Session:
 
     def undo(self, count: str) -> None:
         moves = _integer(count or "1", "`:undo` takes a number of moves")
+        if not self._earlier and (obstacle := fork_obstacle(self.env)):
+            raise ScenarioError(f"A move cannot be undone: {obstacle}. `:reset` starts again.")
         if not 1 <= moves <= len(self._earlier):
             made = len(self._earlier)
             raise ScenarioError(f"You can undo 1 to {made} moves." if made else "There is nothing to undo.")

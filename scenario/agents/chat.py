@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from scenario.agents.base import Agent, Seat, move_of
 from scenario.agents.messages import Message, has_user, offered, opening, tool_result
 from scenario.agents.scripts import Move
+from scenario.agents.slips import UNREAD, holds_unread_call
 from scenario.api.inner import episode_of
+from scenario.errors import AgentFailed, ContextOverflow
 from scenario.models.messages import Usage
+from scenario.runtime.actions import Malformed
+from scenario.runtime.rewards import note_on_last_turn
 from scenario.runtime.submission import SUBMIT
 from scenario.runtime.user.person import missing_opening
 from scenario_compiler.analysis.tool_specs import SAY
@@ -28,12 +32,21 @@ class Chat:
     affinity: str
     """The same for a group, whose messages begin alike."""
     calls: int = 0
+    own_fields: dict[int, Message] = field(default_factory=dict)
+    """What a server must get back with a message, by the message's place. It is no part of the trace."""
+
+
+class Said(NamedTuple):
+    message: Message
+    usage: Usage
+    slip: str | None = None
+    """Why it is a failed turn, where only the agent's server can tell."""
 
 
 class ChatAgent(Agent):
     @abstractmethod
-    async def reply(self, chat: Chat) -> tuple[Message, Usage]:
-        """The next assistant message, as `read_message` gives it."""
+    async def reply(self, chat: Chat) -> Said:
+        """The next assistant message, as `read_message` gives it. Raises `ContextOverflow` if there is no room."""
 
     async def play(self, seat: Seat) -> None:
         start, env = seat.start, seat.env
@@ -43,17 +56,32 @@ class ChatAgent(Agent):
         messages = opening(start.system, start.task, start.observation)
         chat = Chat(messages, offered(start.tools), key_of(group, seat.member), hex(group))
         while not env.done:
-            message, usage = await self.reply(chat)
+            try:
+                message, usage, slip = await self.reply(chat)
+            except ContextOverflow as error:
+                await _out_of_room(seat, error)
+                return
             seat.usage += usage
             seat.said.append(message)
             messages.append(message)
             if "tool_calls" in message:
                 await _call_tools(seat, chat, message["tool_calls"])
+            elif slip or holds_unread_call(message, chat.tools):
+                step = await seat.move(Move("step", Malformed(slip or UNREAD)))
+                messages.append({"role": "user", "content": step.observation})
             elif has_user(start.tools) and message["content"].strip():
                 step = await seat.move(Move("step", {"name": SAY, "arguments": {"message": message["content"]}}))
                 messages.append({"role": "user", "content": step.observation})
             else:
                 await seat.move(Move("submit", message["content"]))
+
+
+async def _out_of_room(seat: Seat, error: ContextOverflow) -> None:
+    """The episode is scored as it stands. Were it dropped, a policy could escape any penalty by writing a lot."""
+    if not seat.said:
+        raise AgentFailed(f"The agent failed. {error}") from None
+    note_on_last_turn(episode_of(seat.env), "The agent's context window was full, so the episode ended with no answer.")
+    await seat.move(Move("submit", ""))
 
 
 async def _call_tools(seat: Seat, chat: Chat, calls: list[Message]) -> None:

@@ -8,12 +8,12 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from scenario.agents.chat import Chat, ChatAgent
-from scenario.agents.messages import Message, read_message
+from scenario.agents.chat import Chat, ChatAgent, Said
+from scenario.agents.messages import read_message
 from scenario.core import loop
 from scenario.core.functions import namespace_of
 from scenario.core.wording import cause_of
-from scenario.errors import AgentFailed
+from scenario.errors import AgentFailed, ContextOverflow
 from scenario.models.messages import Usage
 from scenario_compiler.core.dice import nth_key
 from scenario_compiler.core.errors import ScenarioError
@@ -31,15 +31,17 @@ class FunctionAgent(ChatAgent):
         except (TypeError, ValueError):
             raise ScenarioError(f"The agent {self.name} must take (messages, tools), and may take `rng`.") from None
 
-    async def reply(self, chat: Chat) -> tuple[Message, Usage]:
+    async def reply(self, chat: Chat) -> Said:
         more = {"rng": random.Random(nth_key(chat.luck, len(chat.messages)))} if self._takes_rng else {}
         try:
             # Copies, so that the function cannot edit the record.
             reply = await loop.call(self._function, plain(chat.messages), plain(chat.tools), **more)
+        except ContextOverflow:
+            raise
         except Exception as error:
             raise AgentFailed(f"The agent {self.name} raised {cause_of(error)}.") from error
         try:
-            return read_message(reply, chat.calls), Usage()
+            return Said(read_message(reply, chat.calls), Usage())
         except ValueError as error:
             raise AgentFailed(
                 f"The agent {self.name} returned {error}: return text, a tool call, a list of calls or a message."

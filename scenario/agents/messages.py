@@ -76,6 +76,7 @@ def read_message(reply: object, calls_before: int) -> Message:
     if reasoning := fields.get("reasoning") or fields.get("reasoning_content") or thinking:
         message["reasoning_content"] = str(reasoning)
     if calls:
+        calls = [_completed(call) for call in calls] if "role" in fields else calls
         message["tool_calls"] = [_read_call(call, number) for number, call in enumerate(calls, calls_before + 1)]
     return message
 
@@ -94,6 +95,17 @@ def _fields(reply: object) -> Mapping[str, Any]:
         is_message = reply.keys() & {"role", "tool_calls"} or ("content" in reply and "name" not in reply)
         return reply if is_message else {"tool_calls": [reply]}
     raise ValueError("an empty list" if isinstance(reply, list | tuple) else type(reply).__name__)
+
+
+def _completed(given: object) -> Message:
+    """A model's call that lacks a part, in a form that makes a failed turn. A bare call must be whole."""
+    call = found if isinstance(found := _as_data(given), Mapping) else {}
+    function = inner if isinstance(inner := call.get("function", call), Mapping) else {}
+    stray = sorted(function.keys() - {"name", "id", "type", "index"})
+    # Running the tool on its defaults would hide the slip.
+    arguments = function.get("arguments", function.get("input", stray or None))
+    name = function.get("name")
+    return {"id": call.get("id"), "name": name if isinstance(name, str) else "", "arguments": arguments}
 
 
 def _read_call(given: object, number: int) -> Message:

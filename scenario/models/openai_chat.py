@@ -23,7 +23,8 @@ Body = dict[str, Any]
 
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum model length|max_model_len|(prompt|input) is too long"
-    r"|too many (input )?tokens|`inputs` (tokens|must have less)",
+    r"|too many (input )?tokens|`inputs` (tokens|must have less)"
+    r"|input token count\b.*\bexceeds|range of input length should be",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r'(?:context length (?:is (?:only )?|of |\()|"n_ctx": ?)(\d+)')
@@ -135,7 +136,7 @@ class ServerModel(ServerClient, WorldModel):
             raise refusal
         reason = _without_echo(refusal.reason)
         cap = next((key for key in _CAPS if key in body), None)
-        if refusal.status == 413 or _OVERFLOW.search(reason):
+        if is_overflow(refusal):
             if window := _WINDOW.search(reason):
                 self._window = int(window[1])
             if cap is None:
@@ -170,6 +171,12 @@ class ServerModel(ServerClient, WorldModel):
         if completion.cut_off and full and usage.generated < self._options.max_tokens:
             raise overflow(self.name, self._window, usage.prompt)
         return replace(completion, text=self._cleaned(completion.text), thinking=self._cleaned(completion.thinking))
+
+
+def is_overflow(refusal: Refusal) -> bool:
+    return refusal.status == 413 or (
+        refusal.status in (400, 422) and bool(_OVERFLOW.search(_without_echo(refusal.reason)))
+    )
 
 
 def _lesson(key: str, value: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -82,3 +83,10 @@ def _weight(episode: Episode, reward: nodes.Reward) -> float:
     if not isinstance(weight, (int, float)) or not 0 <= weight < 1e300:
         raise _refuse(reward, "weight", "a number from 0", weight)
     return weight
+
+
+def note_on_last_turn(episode: Episode, note: str) -> None:
+    """Where a trace says why its episode ended, or was scored, as it was."""
+    if episode.turns:
+        last = episode.turns[-1]
+        episode.state.journal.put(episode.turns, len(episode.turns) - 1, replace(last, notes=[*last.notes, note]))

@@ -17,8 +17,9 @@ def answerers_of(binding: Binding) -> Mapping[str, Answerer]:
     if "answerers" not in binding.derived:
         domain = binding.program.domain
         assert isinstance(domain, Domain)
+        screens = domain.screen_answerers() if binding.program.screens else {}
         chosen: dict[str, Answerer] = {}
-        builtins = {**domain.answerers(), SAY: User(chosen)}
+        builtins = {**domain.answerers(), **screens, SAY: User(chosen)}
         chosen.update({name: _choose(tool, builtins) for name, tool in binding.all_tools.items()})
         binding.derived["answerers"] = chosen
     answerers: Mapping[str, Answerer] = binding.derived["answerers"]

@@ -74,6 +74,8 @@ def verdicts(turn: Turn, shown: Reply, expected: Reply | None) -> list[Verdict]:
     """For each declaration that had a say in this turn, whether the observation kept to it."""
     perturbations, text = turn.perturbations, shown.text
     agrees = None if expected is None or expected.source != "declared" else _agrees(text, expected.text)
+    if agrees is False and expected and turn.episode.instance.program.screens and turn.tool.extends_builtin:
+        agrees = turn.call.domain.shows_same(text, expected.text)
     found: list[tuple[str, bool | None]] = []
     for schedule, effect in perturbations.fired:
         held = effect.evident_in(text, turn.call)

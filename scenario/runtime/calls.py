@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from scenario.runtime import baseline
-from scenario.runtime.actions import Request, bad_arguments
+from scenario.runtime.actions import Malformed, Request, bad_arguments
 from scenario.runtime.answerers import Answerer
+from scenario.runtime.domain import Domain
 from scenario.runtime.episode import Episode, TurnRecord
 from scenario.runtime.perturbations import count_call, mark_fired
 from scenario.runtime.tracker import track
@@ -46,6 +47,9 @@ def run_call(call: Begun, answerer: Answerer) -> Asking[None]:
     """What came of it is in the turn's record."""
     turn, cursor = call
     episode, record = turn.episode, turn.record
+    program = episode.instance.program
+    if program.analysis.places and turn.tool.extends_builtin and isinstance(program.domain, Domain):
+        turn.frame.context["places"] = program.domain.places(turn)
     turn.begin()
     own: Reply | None = None
     if turn.perturbations.call_runs:
@@ -86,6 +90,8 @@ def _target(episode: Episode, request: Request) -> str:
         return ""
     target = domain.target(episode.shown, request.given)
     if target is None and request.tool.extends_builtin:
+        if episode.instance.program.screens:
+            raise Malformed(domain.absence(episode.shown, request.given))
         raise bad_arguments(request.tool, "the current screen has no such element")
     return target or ""
 

@@ -241,7 +241,8 @@ class Dialogue:
     def _parts(self, number: int, past: Past, hide: Hide | None) -> tuple[list[str], list[str]]:
         """Those about the call, and those about the hidden state."""
         domain, parts = self.domain, []
-        if domain.shows_task and (task := self.episode.instance.task_text("prompt")):
+        shows_task = domain.shows_task and (self.is_prompted or not domain.hides_task_when_enforced)
+        if shows_task and (task := self.episode.instance.task_text("prompt")):
             parts.append(f"**Task Instruction:**\n{prose(hide.secrets.remove(task) if hide else task)}")
         if domain.shows_state == "always" or (domain.shows_state == "first" and number == self.episode.forgotten + 1):
             parts.append(f"**Current State:**\n{screen(past.screen if past.screen_seen else self.safe(past.screen))}")

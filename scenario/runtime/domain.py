@@ -9,6 +9,7 @@ from scenario_compiler.analysis.domains import Format
 
 if TYPE_CHECKING:
     from scenario.runtime.answerers import Answerer
+    from scenario.runtime.turn import Turn
 
 
 class Domain(Format):
@@ -27,3 +28,11 @@ class Domain(Format):
     def answerers(self) -> Mapping[str, Answerer]:
         """Who answers each built-in tool. The model answers those that are left out."""
         return {}
+
+    def screen_answerers(self) -> Mapping[str, Answerer]:
+        """Who answers them in a file that declares screens."""
+        return {}
+
+    def places(self, turn: Turn) -> list[str]:
+        """The declared screen that a call is made on, and the labels of the widgets that it would work."""
+        return []

@@ -136,6 +136,9 @@ def test_the_messages_have_the_wire_format_and_only_grow(domain, control):
         assert (step.observation, step.source, step.failed) == (case.observation, "model", False)
     first, second, third = (request.messages for request in model.requests)
     parts = {TASK: f"{TASK}\nLook up.\n\n", STATE: f"{STATE}\n{case.start}\n\n"}
+    if (domain, control) == ("android", "enforced"):
+        parts[TASK] = ""
+        assert "Look up." not in model.sent()
     turn = f"### Turn 1\n{''.join(parts[name] for name in case.before)}**Action:**\n{case.wire}"
     answer = f"**Environment Observation:**\n{case.observation}"
     assert second[:3] == [first[0], {"role": "user", "content": turn}, {"role": "assistant", "content": answer}]

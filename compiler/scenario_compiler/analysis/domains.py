@@ -27,6 +27,8 @@ class Format:
     draws_screens = False
     """Whether it can run `screen` declarations."""
     shows_task = False
+    hides_task_when_enforced = False
+    """A model that knows the task tends to draw it done, so only `control="prompted"` shows it."""
     shows_state: Literal["never", "first", "always"] = "never"
     """On which turns the model's message has `**Current State:**`."""
     line_labels: tuple[str, ...] = ()
@@ -86,6 +88,18 @@ class Format:
         text = cut(re.sub(f"(?m)^({label}) ", "\\1\n", text))
         text = re.sub(f"(?m)^({label})(?:\n(?!{label}|###)(.*))?$", lambda m: f"{m[1]} {m[2] or self.blank}", text)
         return cut(text)
+
+    def first_screen(self, instance: Any) -> tuple[Any, ...]:
+        """Draws the first of a file's screens. Gives its text, then whatever the domain's answerers start from."""
+        raise NotImplementedError
+
+    def absence(self, screen: str, args: Args) -> str:
+        """The error of a call that names an element which a declared screen lacks."""
+        raise NotImplementedError
+
+    def shows_same(self, observation: str, expected: str) -> bool:
+        """Whether a model's screen has the widgets of one that code drew, however it numbers and places them."""
+        return False
 
     def is_screen(self, tool: str, text: str) -> bool:
         """Whether this observation is what the next action starts from."""

@@ -60,6 +60,10 @@ def check_screens(analysis: Analysis) -> None:
     for show in (show for screen in screens for show in screen.find(nodes.Show)):
         if show.name.id not in known and not analysis.main.may_lack(show.name.id):
             report.unknown("screen", show.name, known, f"the screens are {listed(known)}")
+    for widget in (it for screen in screens if screen.get("simulate") for it in screen.find(nodes.Widget)):
+        if widget.target:
+            message = f"the model draws this screen, so nothing could keep a `{widget.role}` true to the state"
+            report.error(widget.span, message, "write `narrate: true` in place of `simulate`")
     if screens and not analysis.domain.draws_screens and not analysis.main.may_lack("screen"):
         message = f"the {analysis.domain.name} domain draws no screens"
         report.error(screens[0].span, message, "the web, os and android domains do")

@@ -36,7 +36,10 @@ class Instance:
             self.perturbs = [Schedule(trigger, frame, self.key) for trigger in program.perturbs]
             self.events = [Schedule(trigger, frame, self.key) for trigger in program.events]
             self.max_turns = self._max_turns()
-            self.start = self.field(program.header, "start") or program.domain.start
+            self.first_screen = program.domain.first_screen(self) if program.screens else ()
+            self.start: str = (
+                self.first_screen[0] if program.screens else self.field(program.header, "start") or program.domain.start
+            )
         except EvaluationError as error:
             error.seed = self.seed
             raise

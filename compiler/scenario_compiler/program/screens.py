@@ -51,6 +51,13 @@ class Screen:
         self.compiler = compiler
         self.handlers: dict[nodes.Handler, Code] = {it: compiler.block(it.body) for it in node.find(nodes.Handler)}
 
+    @property
+    def words(self) -> set[str]:
+        """The widgets, options and fields that it uses, which a prompt must explain."""
+        widgets = list(self.node.find(nodes.Widget))
+        entries = [*self.node.entries, *(option for widget in widgets for option in widget.options)]
+        return {widget.role for widget in widgets} | {entry.name.id for entry in entries}
+
     def setting(self, name: str, frame: Frame, seed_key: int, default: Value = None) -> Value:
         written = self.node.get(name)
         if written is None:

@@ -71,8 +71,8 @@ class Listings:
             return None
         return " and ".join(self.expression(part) for part, value in zip(parts, values, strict=True) if value is _OPEN)
 
-    def block(self, body: nodes.Body) -> str:
-        return textwrap.dedent(self._quote(body.span, body).expandtabs(2)).strip()
+    def block(self, body: nodes.Body, fields: Iterable[nodes.Entry] = ()) -> str:
+        return textwrap.dedent(self._quote(body.span, [*fields, *body]).expandtabs(2)).strip()
 
     def entries(self, with_constants: bool = True) -> list[str]:
         while self._pending:

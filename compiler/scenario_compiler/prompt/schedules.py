@@ -9,7 +9,7 @@ from scenario_compiler.analysis.builtins import BUILTINS
 from scenario_compiler.core.quoting import code, fenced, inert
 from scenario_compiler.effects import Effect, Overlay, overrules
 from scenario_compiler.program.instance import Instance
-from scenario_compiler.program.triggers import Schedule
+from scenario_compiler.program.triggers import Schedule, Trigger
 from scenario_compiler.prompt.listings import Listings
 
 _MOST_CALLS = 2_000
@@ -93,6 +93,8 @@ class Schedules:
         tools = [code(name) for name in self.instance.binding.all_tools if name in schedule.trigger.on]
         agents = " of the agent's" if self.instance.binding.user_tools else ""
         calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else f"calls of any tool{agents}"
+        if schedule.trigger.places:
+            calls = self._at_places(schedule.trigger)
         until = node.get("until")
         lines = [f"Counts {calls}" + (f" for which {code(when)} holds." if when else ".")]
         times = "once" if schedule.limit == 1 else f"{schedule.limit} times"
@@ -107,6 +109,17 @@ class Schedules:
         for do in node.dos:
             parts.append(f"{'It also runs' if parts else 'It runs'} this:\n\n{fenced(self.listings.block(do.body))}")
         return Described(schedule.trigger.name, lines, parts)
+
+    def _at_places(self, trigger: Trigger) -> str:
+        screens = self.instance.program.screens
+        kinds = [f"calls of {code(name)}" for name in sorted(trigger.named.difference(trigger.places))]
+        kinds += [
+            f"actions made on the screen {code(name)}"
+            if name in screens
+            else f"actions that work the widget {code(name)}"
+            for name in trigger.places
+        ]
+        return _joined(kinds)
 
     def _lasting(self, schedule: Schedule, calls: str, ends: str) -> list[str]:
         lines = [

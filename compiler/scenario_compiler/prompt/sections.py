@@ -212,7 +212,7 @@ class Prompt:
         return [self.safe(world.lore) if world else "", laws["about"], *laws["rules"]]
 
     def _state_parts(self) -> dict[str, Any]:
-        return {**self.laws(), "start": "", "persona": "", "knows": "", "bodies": []}
+        return {**self.laws(), "start": "", "persona": "", "knows": "", "bodies": [], "screens": []}
 
     def _state(self, least: bool) -> str:
         parts = {**self._state_parts(), "state": [] if least else self._lines(self.instance.initial)}
@@ -261,7 +261,14 @@ class WholePrompt(Prompt):
         instance, user = self.instance, self.program.user
         bodies = [(tool.name, self.listings.block(tool.code.body)) for tool in self._tools() if tool.code]
         parts = {"persona": instance.field(user, "persona"), "knows": instance.field(user, "knows"), "bodies": bodies}
-        return {**super()._state_parts(), **parts, **self._users_ways(), "start": instance.start}
+        return {**super()._state_parts(), **parts, **self._users_ways(), "start": instance.start, **self._screens()}
+
+    def _screens(self) -> dict[str, Any]:
+        screens = self.program.screens.values()
+        return {
+            "screens": [(it.name, self.listings.block(it.node.body, it.node.entries)) for it in screens],
+            "screen_words": {word for it in screens for word in it.words},
+        }
 
     def _users_ways(self) -> dict[str, Any]:
         instance, user = self.instance, self.program.user

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import re
 
-from scenario.domains.screens import Screen, python_literal
+from scenario.domains.os.actions import ACTIONS
+from scenario.domains.os.drawing import HEADER, HEIGHT, draw, text_of
+from scenario.domains.screens.domain import Screen, python_literal
 from scenario_compiler.analysis.domains import Args
 from scenario_compiler.core.quoting import fenced
 from scenario_compiler.core.values import Value
 
 _ROW = re.compile(r"\t\(?(-?\d{1,5}), ?(-?\d{1,5})\)?\t\(?(\d{1,5}), ?(\d{1,5})\)?\s*$")
-_HEADER = "tag\tname\ttext\tclass\tdescription\tposition (top-left x&y)\tsize (w&h)"
+_INERT = frozenset(["label", "static", "heading", "paragraph", "alert", "frame", "dialog", "info-bar", "list", "panel"])
 
 
 class Desktop(Screen):
-    start = f"{_HEADER}\ndesktop-frame\tDesktop\t\t\t\t(0, 0)\t(1920, 1080)"
-    format = f"a header, `{_HEADER}`, then a line of tab-separated values for each element"
+    start = f"{HEADER}\ndesktop-frame\tDesktop\t\t\t\t(0, 0)\t(1920, 1080)"
+    format = f"a header, `{HEADER}`, then a line of tab-separated values for each element"
     tools = frozenset(["click", "write", "press", "hotkey", "scroll"])
     shows_task = True
+    height = HEIGHT
+    actions = ACTIONS
+    draw = staticmethod(draw)
 
     def action(self, tool: str, args: Args) -> str:
         if tool not in self.tools:
@@ -33,7 +38,13 @@ class Desktop(Screen):
         return [({"x": x + w // 2, "y": y + h // 2}, line) for (x, y, w, h), line in self._boxes(screen)]
 
     def labels(self, line: str) -> list[str]:
-        return [cell.strip('"') for cell in line.split("\t")[1:3]]
+        return [text_of(cell).strip('"') for cell in line.split("\t")[1:3]]
+
+    def is_control(self, line: str) -> bool:
+        return line.partition("\t")[0] not in _INERT and not line.startswith("scroll-bar")
+
+    def _marks(self, line: str) -> str:
+        return "".join(line.split("\t")[4:5])
 
     def _is_whole(self, text: str) -> bool:
         return text.split("\t")[:2] == ["tag", "name"] and bool(self._boxes(text))

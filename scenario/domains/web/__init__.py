@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import re
 
-from scenario.domains.screens import Screen, python_literal
+from scenario.domains.screens.domain import Screen, python_literal
+from scenario.domains.web.actions import ACTIONS, no_such_ref
+from scenario.domains.web.drawing import draw
 from scenario_compiler.analysis.domains import Args
 from scenario_compiler.core.values import Value, to_json
 
 _INPUT = ("browser_type", "browser_press_key", "browser_fill_form", "browser_select_option")
+
+_CONTROL = re.compile(r"- (?:button|link|\w*box|option|tab|tablist|switch|radio|menuitem)\b")
 
 
 class Web(Screen):
@@ -28,6 +32,8 @@ class Web(Screen):
             "wait_for",
         )
     )
+    actions = ACTIONS
+    draw = staticmethod(draw)
 
     def action(self, tool: str, args: Args) -> str:
         if not all(name.isidentifier() for name in args):  # An open schema lets the agent choose the names.
@@ -39,6 +45,13 @@ class Web(Screen):
         # Only a snapshot's own lines count: an error message may name a ref too, and is no screen.
         lines = [line for line in map(str.strip, screen.split("\n")) if line.startswith("- ")]
         return [(refs[-1], line) for line in lines if (refs := re.findall(r"\[ref=(\w+)\]", line))]
+
+    def is_control(self, line: str) -> bool:
+        return bool(_CONTROL.match(line))
+
+    def absence(self, screen: str, args: Args) -> str:
+        named = [item.get("ref") for item in args.get("fields") or [args]]
+        return no_such_ref(next((ref for ref in named if self._line_of(screen, ref) is None), ""))
 
     def is_screen(self, tool: str, text: str) -> bool:
         return self._is_whole(text) or super().is_screen(tool, text)

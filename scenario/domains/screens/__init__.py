@@ -1,0 +1,1 @@
+"""What the web, os and android domains share."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from scenario.runtime.replies import Reading, json_in, observation_in
@@ -16,6 +17,7 @@ from scenario_compiler.schema.validation import JsonSchema, Validator
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
 
+_OPENS_RECORD = re.compile(r"""(?:\[\s*)?\{\s*(?:["'}]|\w+\s*:|\Z)""")
 _ERROR = {
     "type": "object",
     "properties": {"error": {"type": "string"}},
@@ -59,9 +61,20 @@ class Guard:
         return {"anyOf": [self.type.schema, _ERROR]} if self.may_fail else self.type.schema
 
     def __call__(self, reading: Reading) -> Reply:
-        reply = self._typed(reading, self.type) if self.type else self._untyped(reading)
+        returns = None if self._is_text(reading) else self.type
+        reply = self._typed(reading, returns) if returns else self._untyped(reading)
         check_mentions(reply.text, () if reply.failed else self.facts, self.never)
         return reply
+
+    def _is_text(self, reading: Reading) -> bool:
+        """Whether it is the text part of an MCP result. What sets out to be a record is held to the output schema."""
+        if not self.tool.may_answer_in_text or self.type is None:
+            return False
+        text = unfenced(reading.text.strip()).lstrip()
+        value, fields = parsed(text), list(self.type.schema.get("properties", ()))
+        if isinstance(value, list):  # A server wraps a list in a record of one field, for the structured part alone.
+            return len(fields) == 1 and self.type.complaint({fields[0]: value}) is None
+        return not _OPENS_RECORD.match(text)
 
     def _typed(self, reading: Reading, returns: Validator) -> Reply:
         value = json_in(reading)
@@ -108,7 +121,7 @@ class Guard:
             text = unfenced(text)
         if self.tool.returns and self._is_error(value):
             return Reply(text, failed=True, source="model")
-        if self.tool.returns and (complaint := self.tool.returns.complaint(text := text.strip())):
+        if self.tool.returns and not self.type and (complaint := self.tool.returns.complaint(text := text.strip())):
             raise Unfit(f"it did not fit the type that the tool returns: {complaint}")
         return Reply(call.domain.tidy(call.tool, call.args, text, call.screen), source="model")
 

@@ -85,7 +85,9 @@ class Validator:
             return None if whole is None else f"{whole} is not of type 'integer'"
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
         message: str = error.message.replace(repr(error.instance), preview(error.instance), 1)
-        if error.validator in ("anyOf", "oneOf"):
+        if error.validator == "oneOf" and not error.context:
+            message = f"{preview(error.instance)} must fit only one of {type_text(error.schema, self.schema)}"
+        elif error.validator in ("anyOf", "oneOf"):
             message = f"{preview(error.instance)} is not {type_text(error.schema, self.schema)}"
         return (f"`{path.removeprefix('.')}`: " if path else "") + message[:400]
 
@@ -244,10 +246,10 @@ def type_text(schema: Any, root: JsonSchema) -> str:
 
     Definitions that refer to one another multiply, so they are written out only as deep as the text stays short.
     """
-    text = _type_text(schema, root, (), 1)
-    for depth in range(2, _DEEPEST_REFERENCE + 1):
+    text = _type_text(schema, root, (), 0)
+    for depth in range(1, _DEEPEST_REFERENCE + 1):
         deeper = _type_text(schema, root, (), depth)
-        if deeper == text or len(deeper) > _LONGEST_TYPE:
+        if deeper == text or (len(deeper) > _LONGEST_TYPE and "{" in text):
             break
         text = deeper
     return text

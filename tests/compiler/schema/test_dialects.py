@@ -104,3 +104,28 @@ def test_definitions_that_all_refer_to_one_another_stay_short_in_words():
     fields = {f"d{n}": {"$ref": f"#/$defs/D{n}"} for n in range(20)}
     root = {"$defs": {f"D{n}": {"properties": fields} for n in range(20)}}
     assert type_text(fields["d0"], root) == "{" + ", ".join(f"d{n}?: D{n}" for n in range(20)) + "}"
+
+
+def test_a_value_that_fits_two_alternatives_is_told_so(imported):
+    result = imported([tool({"oneOf": [INT, {"type": "number"}]})]).call("put", {"v": 1})
+    assert result.failed and "1 must fit only one of integer | number" in result.observation
+
+
+@pytest.mark.parametrize(
+    "reply, is_taken",
+    [
+        ("[FILE] a.txt\n[DIR] b", True),
+        ("42", True),
+        ('{"result": [1]}', True),
+        ("[1, 2]", True),
+        ('["a"]', False),
+        ('{"result": "a"}', False),
+        ('{"result": [1', False),
+        ("{'result': [1]}", False),
+    ],
+)
+def test_a_tool_with_an_output_schema_may_answer_in_text_but_not_in_wrong_json(imported, reply, is_taken):
+    output = {"type": "object", "properties": {"result": {"type": "array", "items": INT}}, "required": ["result"]}
+    tools = imported([{**tool(INT), "outputSchema": output}])
+    assert tools.may_reply("put", {}, reply) == is_taken
+    assert not is_taken or tools.call("put", {}, reply).observation == reply

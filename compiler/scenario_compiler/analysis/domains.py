@@ -43,6 +43,8 @@ class Format:
     """The tool and the argument that get a line of plain text in `scenario play`."""
     shell_tools: tuple[str, ...] = ()
     """The tools that a `shell` block runs."""
+    repository = ""
+    """Where its shell starts, if the keys of `files` are relative to that folder."""
 
     def file(self, name: str) -> Path:
         """`tools.scn`, `role.md.j2` or `starter.scn`, which lie beside the module that defines the domain."""

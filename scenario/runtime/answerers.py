@@ -10,6 +10,7 @@ from scenario.runtime.tries import Asking
 from scenario.runtime.turn import Turn
 from scenario_compiler.effects.calls import Reply
 from scenario_compiler.evaluator.outcomes import Simulation
+from scenario_compiler.program.tools import Tool
 
 _FREE = Simulation(None)
 
@@ -20,6 +21,10 @@ class Answerer(ABC):
     @abstractmethod
     def answer(self, turn: Turn) -> Asking[Reply | None]:
         """The call's own reply, before effects. Under `control="prompted"` it is None where only the model can say."""
+
+    def suits(self, tool: Tool) -> bool:
+        """Whether it also answers this tool, which has its name but is not built in."""
+        return False
 
     def observe(self, turn: Turn, own: Reply | None, shown: Reply) -> None:  # noqa: B027
         """Hears what the agent was shown of a call, also of one that an effect kept from running."""

@@ -11,6 +11,7 @@ from scenario.runtime.user.person import User
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.program.binding import Binding
 from scenario_compiler.program.tools import Tool
+from scenario_compiler.syntax import nodes
 
 
 def answerers_of(binding: Binding) -> Mapping[str, Answerer]:
@@ -20,6 +21,8 @@ def answerers_of(binding: Binding) -> Mapping[str, Answerer]:
         screens = domain.screen_answerers() if binding.program.screens else {}
         chosen: dict[str, Answerer] = {}
         builtins = {**domain.answerers(), **screens, SAY: User(chosen)}
+        if binding.program.analysis.one(nodes.Shell):
+            builtins |= domain.shell_answerers()
         chosen.update({name: _choose(tool, builtins) for name, tool in binding.all_tools.items()})
         binding.derived["answerers"] = chosen
     answerers: Mapping[str, Answerer] = binding.derived["answerers"]
@@ -34,7 +37,8 @@ def _choose(tool: Tool, builtins: Mapping[str, Answerer]) -> Answerer:
         from scenario.runtime.services.answerer import Served
 
         return Served(tool, tool.service)
-    if tool.builtin and tool.name in builtins:
+    # A module may declare one of a domain's tools, as `std.keys` does.
+    if tool.name in builtins and (tool.builtin or (replaced is None and builtins[tool.name].suits(tool))):
         return builtins[tool.name]
     # Declaring a tool again with no statements changes its description, not what it does.
     if replaced and tool.replaces and (tool.replaces.service or tool.replaces.defaults.keys() <= tool.defaults.keys()):

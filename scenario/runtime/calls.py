@@ -58,7 +58,8 @@ def run_call(call: Begun, answerer: Answerer) -> Asking[None]:
         shown, expected = yield from baseline.play(turn, own, cursor and cursor.paging)
     else:
         if own and not cursor:
-            yield from track(turn, own)
+            if not turn.is_tracked:
+                yield from track(turn, own)
             turn.remember(own)
         shown = expected = turn.shape(own, cursor and cursor.paging)
     if episode.settings.audit or turn.is_prompted:

@@ -36,3 +36,7 @@ class Domain(Format):
     def places(self, turn: Turn) -> list[str]:
         """The declared screen that a call is made on, and the labels of the widgets that it would work."""
         return []
+
+    def shell_answerers(self) -> Mapping[str, Answerer]:
+        """Who answers instead, in a scenario that has a `shell` block."""
+        return {}

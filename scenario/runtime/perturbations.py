@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from scenario.runtime.episode import Episode
@@ -37,12 +38,14 @@ def mark_fired(episode: Episode, schedule: Schedule) -> None:
 class Perturbations:
     """What fires on one call. Every `when` and `effect` sees the state as it was before any `do`."""
 
-    def __init__(self, episode: Episode, call: Call, frame: Frame, is_on_screen: bool) -> None:
+    def __init__(
+        self, episode: Episode, call: Call, frame: Frame, is_on_screen: bool, among: Sequence[Schedule] | None = None
+    ) -> None:
         # Talk and the user's own calls touch no screen, so an overlay neither stops them nor is closed by them.
         covering = episode.cover[0] if episode.cover and is_on_screen else None
         due = [
             found
-            for schedule in episode.instance.perturbs
+            for schedule in (episode.instance.perturbs if among is None else among)
             if count_call(episode, schedule, frame, schedule.trigger.name == covering)
             and (found := _effect(episode, schedule, call, frame))
         ]

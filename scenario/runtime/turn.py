@@ -42,6 +42,7 @@ class Turn:
         self.is_users = tool.name in instance.binding.user_tools
         self.is_on_screen = not (self.is_talk or self.is_users)
         self.ends = False
+        self.is_tracked = False  # Its answerer has asked the tracker all that there is to ask.
         self.simulation: Simulation | None = None  # What the model was asked for, if the reply is the model's to write.
 
         self.call = call = Call(

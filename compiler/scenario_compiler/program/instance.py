@@ -16,6 +16,7 @@ from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.world import World
 from scenario_compiler.program.binding import Binding, Draw
+from scenario_compiler.program.shell import shell_settings
 from scenario_compiler.program.triggers import Schedule
 from scenario_compiler.syntax import nodes
 from scenario_compiler.worlds.urls import canonical
@@ -36,10 +37,11 @@ class Instance:
             self.perturbs = [Schedule(trigger, frame, self.key) for trigger in program.perturbs]
             self.events = [Schedule(trigger, frame, self.key) for trigger in program.events]
             self.max_turns = self._max_turns()
+            block, domain = program.analysis.one(nodes.Shell), program.domain
+            self.shell = shell = shell_settings(block, self.evaluate, domain.repository) if block else None
+            usual = shell.prompt(shell.cwd) if shell and domain.start else domain.start
             self.first_screen = program.domain.first_screen(self) if program.screens else ()
-            self.start: str = (
-                self.first_screen[0] if program.screens else self.field(program.header, "start") or program.domain.start
-            )
+            self.start: str = self.first_screen[0] if program.screens else self.field(program.header, "start") or usual
         except EvaluationError as error:
             error.seed = self.seed
             raise

@@ -92,8 +92,8 @@ class Disk:
 
     def read(self, path: str) -> bytes:
         entry = self._need(self.stat(path), READ)
-        if entry.kind == "folder":
-            raise failure(errno.EISDIR)
+        if entry.kind != "file":
+            raise failure(errno.EISDIR if entry.kind == "folder" else errno.ELOOP)
         return entry.data or bytes(min(entry.unwritten, _SHOWN_ZEROS))
 
     def read_link(self, path: str) -> bytes:
@@ -122,6 +122,8 @@ class Disk:
     def _may_change(self, path: str, entry: Entry | None = None) -> None:
         """Whether a name may be added to its folder, or `entry` taken out of it."""
         folder = self._need(self.stat(parent_of(path)), WRITE | ENTER)
+        if folder.kind != "folder":
+            raise failure(errno.ENOTDIR)
         if entry and folder.mode & _STICKY and self.user not in ("root", entry.user, folder.user):
             raise failure(errno.EPERM)
 

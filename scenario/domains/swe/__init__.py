@@ -23,11 +23,17 @@ class Swe(Domain):
     blank = "(none)"
     takes_text = "run_shell_command", "command"
     shell_tools = ("run_shell_command",)
+    repository = "/workspace"
 
     def answerers(self) -> Mapping[str, Answerer]:
         from scenario.domains.swe.repository import ANSWERERS
 
         return ANSWERERS
+
+    def shell_answerers(self) -> Mapping[str, Answerer]:
+        from scenario.domains.swe.console import ShellCommand
+
+        return {"run_shell_command": ShellCommand()}
 
     def action(self, tool: str, args: Args) -> str:
         return json_block({"name": tool, "arguments": to_json(args)})

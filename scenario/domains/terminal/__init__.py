@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from scenario.runtime.domain import Domain
 from scenario_compiler.analysis.domains import Args
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import json_block, unfenced
+
+if TYPE_CHECKING:
+    from scenario.runtime.answerers import Answerer
 
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[[^\]]+\]|\S*[@:~/-]\S*)?[$#%] ?|>>> ?|\w+(?:=[#>]|>) ?")
 _WAIT = 60.0
@@ -40,6 +45,11 @@ class Terminal(Domain):
         "Show a failure's reply as the command's output, with the prompt and the command before it and a new prompt "
         "after."
     )
+
+    def shell_answerers(self) -> Mapping[str, Answerer]:
+        from scenario.domains.terminal.console import Bash, Keys
+
+        return {"bash": Bash(), "send_keys": Keys()}
 
     def action(self, tool: str, args: Args) -> str:
         typed = _typed(tool, args)

@@ -13,6 +13,7 @@ from scenario.runtime.turn import Turn
 from scenario_compiler.analysis.domains import Args
 from scenario_compiler.core.values import to_text
 from scenario_compiler.effects.calls import Reply
+from scenario_compiler.program.tools import Tool
 
 _STATUS = re.compile(r"\[exit (\d{1,3})\]\s*")
 _PROMPT = re.compile(r"(?:\(\S+\) )?(?:\[\S+@[^\]]+\]|\S+@\S+)[$#](?: |$)|[$#] ?$")
@@ -81,6 +82,9 @@ class Keys(Bash):
             return Reply(_echo(prompt, script + enter + rest)), session._replace(typed=script + enter + rest)
         reply, session = yield from self.entered(turn, script, _echo(prompt, script), session)
         return reply._replace(text=reply.text + rest), session._replace(typed=rest)
+
+    def suits(self, tool: Tool) -> bool:
+        return "keystrokes" in tool.defaults
 
     def action(self, line: str) -> Args:
         return {"keystrokes": f"{line}\n"}

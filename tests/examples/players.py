@@ -67,22 +67,9 @@ def build_server(tool, args, state, earlier):
     return "report.pdf written"
 
 
-def file_manager(tool, args, state, earlier):
-    files = state["downloads"]
-    if args.get("key") == "enter":
-        click, rename, typing = earlier[-3:]
-        assert rename == {"key": "f2"}
-        files[typing["text"]] = files.pop(sorted(files)[(click["y"] - 160) // 44])
-    rows = [
-        f"push-button\t{name}\t{name}\t\t\t(360, {160 + 44 * n})\t(400, 40)" for n, name in enumerate(sorted(files))
-    ]
-    return "\n".join(["tag\tname\ttext\tclass\tdescription\tposition (top-left x&y)\tsize (w&h)", *rows])
-
-
 PLAYERS = {
     "retail_support": customer,
     "team_calendar": calendar,
     "rejected_push": git,
     "full_disk": build_server,
-    "tidy_downloads": file_manager,
 }

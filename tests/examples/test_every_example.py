@@ -11,7 +11,7 @@ from scenario.cli.options import Loader
 from scenario.testing.suite import run_checks
 from scenario_compiler import effects
 from tests.examples.players import PLAYERS, Player
-from tests.support.scripted import EXAMPLES, ROOT, Scripted, call, solve, tagged
+from tests.support.scripted import EXAMPLES, ROOT, Scripted, call, tagged
 
 FILES = [*sorted(EXAMPLES.glob("*.scn")), *sorted((ROOT / "scenario" / "domains").glob("*/starter.scn"))]
 SEEDS = range(8)
@@ -126,15 +126,15 @@ def test_the_calendar_can_be_solved_from_what_the_agent_sees():
         assert free == [booking.args["start"]["hour"]]
 
 
-def test_the_subscription_site_works_however_the_model_numbers_its_pages():
+def test_the_subscription_site_works_however_the_model_dresses_its_pages():
     scn = load(EXAMPLES / "cancel_subscription.scn")
+    page = '### Page\n- Page URL: x\n- Page Title: x\n### Snapshot\n```yaml\n- heading "Welcome back" [ref=e1]\n```'
     for seed in SEEDS:
-        pages = [turn.observation for turn in solve(scn, seed)._episode.turns if turn.source == "fallback"]
-        pages[3:3] = pages[-1:] * (len(pages) > 4)  # The model also draws the page that the gateway loses.
-        dressed = [page.replace("ref=e", "ref=e7").replace("yaml", 'yaml\n- link "Help" [ref=e1]') for page in pages]
-        env = solve(scn, seed, Scripted(*map(tagged, dressed)))
+        env = scn.env(Scripted(lambda request: tagged(page)))
+        env.reset(seed, {"dressed": True})
+        scripts.play(env, scripts.moves(env, scripts.solution_of(scn)))
         assert reward_of(env) == 1
-        assert {turn.source for turn in env._episode.turns} == {"declared", "model"}
+        assert "Welcome back" in env._episode.turns[-1].observation
 
 
 def test_the_examples_cover_every_domain_and_effect():

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.values import preview
 from scenario_compiler.schema.patterns import matcher
 from scenario_compiler.schema.validation import JsonSchema
@@ -93,7 +95,7 @@ class Rewriter:
             if value is None and keyword not in ("const", "default"):  # As serializers write a field that is not set.
                 continue
             if keyword in _FORMS and not _FORMS[keyword][1](value):
-                raise InvalidSchema(f"{path}.{keyword}", f"{preview(value)} is not {_FORMS[keyword][0]}")
+                value = _unquoted(keyword, value, path)
             if keyword == "type":
                 result |= _type(value, path)
             elif isinstance(value, _NOTES.get(keyword, object)) and keyword != "$schema":
@@ -132,6 +134,15 @@ class Rewriter:
                     re.compile(pattern)  # `jsonschema` runs this keyword on `re`, and has no hook for another engine.
         except (ValueError, re.error) as error:
             raise InvalidSchema(path, f"the pattern {preview(pattern)} cannot be read ({error})") from None
+
+
+def _unquoted(keyword: str, value: Any, path: str) -> Any:
+    """A bound that a generator wrote in quotes. Any other value of the wrong form is an error."""
+    noun, fits = _FORMS[keyword]
+    with suppress(ValueError):
+        if isinstance(value, str) and _is_number(number := parse_json(value)) and fits(number):
+            return number
+    raise InvalidSchema(f"{path}.{keyword}", f"{preview(value)} is not {noun}")
 
 
 def _type(written: Any, path: str) -> JsonSchema:

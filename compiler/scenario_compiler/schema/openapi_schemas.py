@@ -56,13 +56,13 @@ class Document:
 
     def followed(self, node: Any) -> dict[str, Any]:
         """The record that `node` is, or refers to. The fields beside a reference win."""
-        node, seen = record(node), set()
-        while isinstance(reference := node.get("$ref"), str):
+        found, seen = record(node), set()
+        while isinstance(reference := found.get("$ref"), str):
             if reference in seen:
                 raise Fault(f"refers to `{reference}`, which leads only back to itself")
             seen.add(reference)
-            node = record(self.target(reference)) | {key: value for key, value in node.items() if key != "$ref"}
-        return node
+            found = record(self.target(reference)) | {key: value for key, value in found.items() if key != "$ref"}
+        return found
 
 
 class _Part(NamedTuple):

@@ -32,6 +32,7 @@ def tool(field, **root):
         ({"patternProperties": {r"^\p{Letter}+$": INT}, "additionalProperties": False}, {"é": 1}, {"1": 1}),
         ({"patternProperties": {r"^\p{L}+$": INT}}, {"é": 1, "1": ""}, {"é": ""}),
         ({"anyOf": [{**TEXT, "pattern": r"^\p{L}$"}, {"$ref": "#"}]}, {"v": "é"}, {"v": "1"}),
+        ({**INT, "maximum": "5"}, 5, 6),
         ({"type": "float"}, 1.5, "x"),
         ({"type": "tuple", "items": {"type": "any"}}, [1, "a"], {}),
         ({"type": "HashMap", "properties": {"type": {"type": "String"}}}, {"type": "a"}, {"type": 1}),

@@ -150,7 +150,7 @@ def test_swagger_has_its_own_parameters_forms_and_responses(imported):
         (posting(ref("Gone")), "`#/components/schemas/Gone`, which is not in the file"),
         (posting({"$ref": "#/openapi/x"}), "which is not in the file"),
         (posting(record(a=ref("A")), A=ref("B"), B=ref("A")), "leads only back to itself"),
-        (posting(record(a=ref("A")), A={"maximum": "9"}), "at #/components/schemas/A.maximum"),
+        (posting(record(a=ref("A")), A={"maximum": "nine"}), "at #/components/schemas/A.maximum"),
         (spec({"/a": {"get": {"parameters": [{"name": "a"}]}}}), "no `name` or no `in`"),
         (spec({}), "no operations"),
         (spec({}, "4.0.0"), 'the version "4.0.0"'),

@@ -98,7 +98,7 @@ class Paginate(Shape):
         later.path, later.planted = path, call.planted
         call.is_paged, call.next_page = True, (later, end) if end < len(rows) else None
         rows[:] = rows[call.offset : end]
-        page = value if path else {"items": rows}
+        page: Value = value if path else {"items": rows}
         return reply._replace(text=to_json({**page, "next_cursor": call.cursor if call.next_page else None}))
 
     def evident_in(self, observation: str, call: Call) -> bool:

@@ -10,7 +10,14 @@ from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Entity, Value, describe, measure, preview, to_text
 from scenario_compiler.text.matches import Candidates, count_items, number_in, same
 from scenario_compiler.text.numbers import as_decimal
-from scenario_compiler.text.replies import after_lead_in, code_in, marked_answers, readings, stated_answers
+from scenario_compiler.text.replies import (
+    after_lead_in,
+    before_links,
+    code_in,
+    marked_answers,
+    readings,
+    stated_answers,
+)
 from scenario_compiler.text.tables import Row, read_rows
 from scenario_compiler.text.thinking import apart
 
@@ -120,7 +127,7 @@ def _pair_rows(given: list[Row], wanted: list[Row], columns: list[str], key: str
     for row in given:
         scores = {
             index: sum(_same_cell(row.get(name), wanted[index].get(name), name, tolerance) for name in columns)
-            for text in readings(to_text(row.get(key)))
+            for text in _cell_readings(to_text(row.get(key)))
             for index in keys.spelled_by(text)
             if index not in taken
         }
@@ -132,9 +139,22 @@ def _pair_rows(given: list[Row], wanted: list[Row], columns: list[str], key: str
 
 def _same_cell(given: Value, wanted: Value, column: str, tolerance: Decimal) -> bool:
     text = "" if given is None else to_text(given)
-    if isinstance(wanted, (int, float)) and _IN_PERCENT.search(column):  # The column has said so already.
-        text = text.replace("%", "")
-    return any(_is_near(reading, wanted, tolerance) for reading in readings(text))
+    texts = _cell_readings(text)
+    if isinstance(wanted, (int, float)):
+        texts += [_without_unit(one, column) for one in texts]
+    return any(_is_near(one, wanted, tolerance) for one in dict.fromkeys(texts))
+
+
+def _cell_readings(text: str) -> list[str]:
+    return readings(text) + readings(before_links(text)) if "[" in text else readings(text)
+
+
+def _without_unit(text: str, column: str) -> str:
+    """A cell may repeat the unit that its column's name ends in, as in `power_kw` or `share_pct`."""
+    if _IN_PERCENT.search(column):
+        return text.replace("%", "")
+    _, gap, unit = column.rpartition("_")
+    return text[: -len(unit)] if gap and unit and text.lower().endswith(f" {unit.lower()}") else text
 
 
 def _is_near(text: str, wanted: Value, tolerance: Decimal) -> bool:

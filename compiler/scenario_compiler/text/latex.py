@@ -41,6 +41,7 @@ _STYLE = r"text(?:bf|it|tt|rm|sf|normal)?|math(?:rm|bf|it|tt|sf)|mbox|boldsymbol
 _PLAIN_COMMAND = re.compile(rf"(?:{_STYLE}|(?:text)?color\{{\w*+\}})(?=\{{)")
 _COMMAND = re.compile(rf"\\({_PLAIN_COMMAND.pattern}|(?:{'|'.join(_SYMBOLS)})(?![a-zA-Z])|[ %$&#_,;:!()\[\]])")
 _IS_LATEX = re.compile(rf"{_COMMAND.pattern}|\\(?:[dtc]?frac|sqrt|circ)(?![a-zA-Z])|\\\{{|[\^_]\{{|\{{,\}}")
+_WINDOWS_PATH = re.compile(r"\W{0,3}[A-Za-z]:\\\w")  # `C:\left` has no command.
 _DOLLARS = re.compile(r"(?<![\w\\$])(\$\$?)(?![\s$])([^$\n]++)(?<![\s\\])\1(?![\w$])|\$\$([^$]++)\$\$")
 _DEGREES = re.compile(r"\^(?:\\circ|\{\\circ\})")
 _ARGUMENT = r"\s*+(?:\{([^{}]*+)\}|(\w))"
@@ -63,7 +64,7 @@ def boxes_in(text: str) -> list[str]:
         if text.startswith("{", start):
             done = _closing(text, start)
             found.append(text[start + 1 : done] if done < len(text) else box[0] + text[start:])
-        elif (bare := _UNBRACED.match(text, start)) and box[0][-1].isspace():
+        elif box[0][-1].isspace() and (bare := _UNBRACED.match(text, start)):
             done = bare.end()
             found.append(bare[0])
         else:
@@ -97,7 +98,7 @@ def plain_math(text: str) -> str:
         text = _VULGAR.sub(lambda found: f"{found[1]} {_compatible(found[2])}".lstrip(), text)
     if "$" in text:
         text = _DOLLARS.sub(lambda found: found[2] or found[3], text)
-    if not _IS_LATEX.search(text):
+    if not _IS_LATEX.search(text) or _WINDOWS_PATH.match(text):
         return text
     text = _COMMAND.sub(_command, _DEGREES.sub("°", text))
     for _ in range(_MOST_DEPTH):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import string
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -20,18 +21,21 @@ from scenario_compiler.text.signs import only_dress, signs_agree
 _BLANKS = {"", "null", "none", "n/a", "na", "unknown"}
 _BOOLS = {True: ("true", "yes", "是"), False: ("false", "no", "否")}
 _ARTICLE = re.compile(r"([\W_]{0,8}+)(the|an?) ++", re.IGNORECASE)
-_NUMBERING = r"\(?[0-9]{1,4}\)|[0-9]{1,4}\.|\(?[a-z]\)|\[[0-9]{1,3}\]|#[0-9]{1,3}[.:]?"
+_NUMBERING = r"\(?[0-9]{1,4}\)|[0-9]{1,4}[*_]{0,3}\.|\(?[a-z]\)|\[[0-9]{1,3}\]|#[0-9]{1,3}[.:]?"
 _BULLET = re.compile(
     rf"^[ \t]*+(?:(?:[-*+–—>]|#{{1,6}}|\[[ x]\]|[*_]{{0,3}}(?:{_NUMBERING})[*_]{{0,3}})[ \t]++(?=\S)"
-    r"|[•◦▪●·・①-⑳] ?|[0-9]{1,3}[.．、）](?=[^\x00-\x7f]*+$)(?=[^\W\d])|（[0-9]{1,3}）){1,3}",
+    r"|[•◦▪●·・①-⑳] ?|[0-9]{1,3}[.．、）](?=[^\W\d])(?![a-z])|（[0-9]{1,3}）){1,3}",
     re.MULTILINE,
 )
 _NUMBERED_IN_LINE = re.compile(r"(?<!\S)[*_]{0,3}\(?([0-9]{1,3})[.)][*_]{0,3} (?=\S)")
+_LETTERED = re.compile(r"^[ \t]*+([a-z])\. ", re.MULTILINE)
 _BREAK = re.compile(r"<br ?/?>|</?(?:li|ul|ol)>|\\\\(?=\s)", re.IGNORECASE)
 _AND = "|".join(map(fold, ("and", "&", "und", "et", "y", "e", "en", "och", "og", "и", "و", "및", "·", "•")))
 _SEPARATOR = re.compile(
     rf"[;、，；،؛・\t]|\|(?= )|(?<= )\||(?<=\w)\|(?=\w)|"
-    rf"(?<![0-9]),|,(?![0-9]{{3}}(?![0-9]))|(?<= )(?:{_AND})(?= )|(?<=[^ -~])(?:以及|[和及与與と])"
+    rf"(?<![0-9]),|,(?![0-9]{{3}}(?![0-9]))"
+    rf"|(?<= )(?:{_AND})(?= )|(?<=[^\W\d]{{2}} )/(?= )"
+    r"|(?<=[^\n])(?:以及|[和及与與と])(?=[ -~])|(?<=[^ -~])(?:以及|[和及与與と])"
 )
 _BARE_NUMBERS = re.compile(r"[^0-9,]{0,3}[0-9.]++(?:,-?(?!0[0-9])[0-9.]++)++(?:,? and [0-9.]++)?[^0-9,]{0,3}")
 _ONE_NUMBER = re.compile(r"[^0-9]*+[0-9]{1,2}(?:,[0-9]{3})++[^0-9]*+")
@@ -92,6 +96,8 @@ def _same_scalar(view: View, value: Value) -> bool:
     if isinstance(wanted, Day):
         weekday = _WEEKDAYS[wanted.day.weekday()]
         view = View(re.sub(rf"\b(?:{weekday}|{weekday[:3]})\b[., ]*+", "", view.folded))
+    if isinstance(wanted, Number) and wanted.written and number_in(view.text) not in (None, wanted.number):
+        return False  # `12.34567` is no way to group the digits of a code.
     if isinstance(wanted, (Number, Day)):
         return any(_is_all(view, span) for span in wanted.find(view))
     return view.folded.strip(" .*`\"'") == fold(to_text(value)).strip()
@@ -211,7 +217,10 @@ def _listings(text: str, values: list[Value]) -> Iterator[list[str]]:
 
 
 def _one_a_line(text: str) -> str:
-    """Breaks up `1. Ada 2. Bo`."""
+    """Breaks up `1. Ada 2. Bo`, and drops the letters of `a. Ada`. Alone, either could be part of an item."""
+    letters = "".join(_LETTERED.findall(text))
+    if len(letters) > 1 and string.ascii_lowercase.startswith(letters):
+        return _LETTERED.sub("", text)
     numbers_given = [int(found[1]) for found in _NUMBERED_IN_LINE.finditer(text)]
     counts_up = len(numbers_given) > 1 and numbers_given == list(range(1, len(numbers_given) + 1))
     return _NUMBERED_IN_LINE.sub("\n", text) if counts_up else text

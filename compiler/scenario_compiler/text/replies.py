@@ -20,14 +20,17 @@ _STATED = re.compile(
     r"(?: ?(?P<colon>[:：])(?:[*_]{1,3}(?=\s))?|(?<=[*_]{2})[ \t]*+\n|(?(verb)|[ \t]*+\n))",
     re.IGNORECASE | re.MULTILINE,
 )
-_LEAD_IN = re.compile(r"(?P<words>[^\n:：?]{1,200}+)(?::[*_]{0,3}\s|：)")
+_HEADING = re.compile(r"#{1,6} (?P<words>[^\n0-9]++)\n(?!\s*+#)")
+_UNMARKED_LEAD_IN = re.compile(r"(?P<words>(?:The|They|These|Those)\b[^\n,;:?]{0,200}? (?:are|were)) ")
+_LEAD_IN = re.compile(r"(?:[^\n,:：]{1,200}[.!]\n++){0,3}(?P<words>[^\n:：?]{1,200}+)(?::[*_]{0,3}\s|：)")
 _ANNOUNCES = re.compile(r"(?:\b(?:is|are|was|were|follows|following|found)|是|为|如下)[*_ ]*+$", re.IGNORECASE)
 _DOUBTS = re.compile(r"\b(?:wrong|incorrect|false|rejected|ruled out)\b|不是", re.IGNORECASE)
 _DENIES = re.compile(r"\b(?:not?|never|none|neither|or|except|exclud\w+|without|but)\b|n't|[不非]", re.IGNORECASE)
 
 _URL = r"(?:[^()\s]|\([^()\s]*+\)){1,2000}+"
-_LINK = re.compile(rf"\[((?:[^\[\]\n]|\[[^\[\]\n]*+\]){{1,300}}+)\]\({_URL}\)")
+_LINK = re.compile(rf"\[((?:[^\[\]\n]|\[[^\[\]\n]*+\]){{1,300}}+)\]\({_URL}(?: \"[^\"\n]{{0,300}}+\")?\)")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|span|mark|a)(?: [^<>]{0,500}+)?>", re.IGNORECASE)
+_CELL_BREAK = re.compile("<br ?/?>")
 _CITATION = re.compile(
     r"(?<=\S) ?(?:\[\^?[0-9]{1,3}(?:[,–-] ?[0-9]{1,3})*+\](?!\()|【[^【】]{1,60}+】|<sup>\[[^<]{1,20}+</sup>"
     rf"|\[(?:\[?[0-9]{{1,3}}\]?|(?i:source|link|ref)[^\]\n]{{0,60}}+)\]\({_URL}\)"
@@ -60,12 +63,13 @@ def stated_answers(text: str) -> tuple[list[str], bool]:
 
 
 def after_lead_in(text: str, is_list: bool) -> str | None:
-    """What follows "The capital is:". Before a list a bare label will do, as in "Pilots:"."""
-    found = _LEAD_IN.match(text)
+    """What follows "The capital is:". Before a list a bare label will do, as in "Pilots:" or "They are"."""
+    found = _LEAD_IN.match(text) or (is_list and (_HEADING.match(text) or _UNMARKED_LEAD_IN.match(text)))
     if not found or _DOUBTS.search(found["words"]):
         return None
     is_label = is_list and not _DENIES.search(found["words"])
-    return text[found.end() :].strip() if is_label or _ANNOUNCES.search(found["words"]) else None
+    rest = text[found.end() :].strip()
+    return rest if (is_label or _ANNOUNCES.search(found["words"])) and not rest.startswith("not ") else None
 
 
 def readings(text: str) -> list[str]:
@@ -74,6 +78,15 @@ def readings(text: str) -> list[str]:
     uncited = bare if _INDEXED.fullmatch(bare) else _CITATION.sub("", bare)
     # `[7](…)` may be a citation, or the answer as a link.
     return list(dict.fromkeys([text, *(_TAG.sub("", _LINK.sub(r"\1", one)).strip() for one in (uncited, bare))]))
+
+
+def before_links(cell: str) -> str:
+    """A table's cell without the links and citations that follow its value."""
+    head, *notes = _CELL_BREAK.split(cell)
+    head = cell if any(_LINK.sub("", _CITATION.sub("", f".{note}")).strip(". ") for note in notes) else head
+    link = _LINK.search(head)
+    is_trailing = link and link.start() and not _LINK.sub("", head[link.start() :]).strip(" ,;")
+    return head[: link.start()].rstrip(" -–—") if link and is_trailing else head
 
 
 def code_in(text: str) -> str:

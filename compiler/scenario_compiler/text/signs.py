@@ -7,10 +7,11 @@ import re
 from scenario_compiler.text.folds import TOKEN
 
 _CURRENCIES = "$€£¥₹₩₽"
+_CODES = "(?:usd|eur|gbp|cny|jpy|inr|chf)"
 _UNITS = frozenset(_CURRENCIES + "%‰°¢")
 _DRESS = r"\s*_`\"'“”„«»「」『』()\[\]{}✅✓✔"
-_BEFORE_A_NUMBER = re.compile(rf"[{_DRESS}{_CURRENCIES}•:=#]*+\+?[{_CURRENCIES}]?")
-_AFTER_A_NUMBER = re.compile(rf"[{_DRESS}{_CURRENCIES}.,;:?。，；।]*+")
+_BEFORE_A_NUMBER = re.compile(rf"[{_DRESS}{_CURRENCIES}•:=#]*+(?:{_CODES} ?)?\+?[{_CURRENCIES}]?")
+_AFTER_A_NUMBER = re.compile(rf"(?: ?{_CODES})?[{_DRESS}{_CURRENCIES}.,;:?。，；।]*+")
 
 _ABBREVIATION = re.compile(r"(?<![\w./@-])(?:(?:[a-z]{1,2}\.){1,8}[a-z]\.|[a-z](?:\.[a-z]){2,}+)(?![\w/@-])")
 # Each is replaced by what follows it before signs are read.
@@ -31,7 +32,7 @@ _SAME_THING = [
 ]
 # These count in any answer: `<10`, `C#`, `A-`, `-5 kg`, `4!`, `a_b`, `a/b`, `a.py`, `.env`, `$HOME`, `*.py`.
 _SIGN = re.compile(
-    r"[<>±+=~^|@\\/_′\u2200-\u22ff]|!(?==)|(?<=[0-9])!|(?<=[a-z])#|\$(?=[a-z{])|(?<=\w)[:?&#](?=[\w/:])"
+    r"[<>±+=~^|@\\/_¬✗✘❌\u2200-\u22ff]|!(?==)|(?<=[0-9])!|(?<=[a-z])#|\$(?=[a-z{])|(?<=\w)[?#](?=\w)|(?<=[\w:]):(?=[\w/:])"
     r"|\.(?=[\w/]|\./)|(?<=[a-z0-9])-(?=\W*+$)|(?<![\w-])(?:--?(?=[\w.√($€£])|^-(?= ))"
     r"|(?<=[\w)])\*++(?=[\w(])|(?<=[\w)] )\*(?= [\w(])|\*(?=\.\w)|(?<=/)\*"
 )

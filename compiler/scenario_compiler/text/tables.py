@@ -13,7 +13,7 @@ from scenario_compiler.text.replies import code_in, json_collection
 
 Row = dict[str, Value]
 
-_PIPE = re.compile(r"(?<!\\)\|")
+_PIPE = re.compile(r"(?<!\\)\|(?![^\[\]|]{0,200}+\]\()")  # Not one that is escaped, or in a link's text.
 _RULE = re.compile(r"[\s|:+]*+-[\s|:+-]*+")
 _RECORDS_START, _RECORDS_END = re.compile(r"\[\s*+\{"), re.compile(r"\}\s*+\]")
 _ASIDE = re.compile(r"\([^()]*+\)|\[[^\[\]]*+\]")

@@ -23,7 +23,7 @@ MARKS += [r"$\boxed{@}$", r"\boxed {\text{@}}", r"\fbox{@}", r"\[ \boxed{\boxed{
 MARKS += [r"\framebox[2cm]{@}", r"\boxed{@}. So it is \boxed{\textbf{@}}.", r"I use \boxed{}: \boxed{@}"]
 MARKS += ["The answer is @.", "**Final answer:** @", "I looked.\n\nAnswer: @", "What I found is: @", "答案是：@"]
 MARKS += ["@ [1]", "@\n\nSources:\n- https://a.example/b", "## Answer\n@", "**Answer: @**"]
-LISTS = [", ".join, "; ".join, "\n".join, "、".join, "، ".join, " und ".join, " and ".join, "<br>".join]
+LISTS = [", ".join, "; ".join, "\n".join, "、".join, "، ".join, " und ".join, "和".join, " and ".join, "<br>".join]
 LISTS += [
     lambda items, form=form, gap=gap: gap.join(form.format(n, item) for n, item in enumerate(items, 1))
     for form in ("{}. {}", "**{}.** {}", "**{}. {}**", "({}) {}", "{}) **{}**")
@@ -48,7 +48,18 @@ def test_only_what_is_said_counts(pair, thinking, mark):
 @given(
     st.permutations(NAMES) | st.permutations([101, 102, 7, 4200, -3, 55]),
     st.sampled_from(LISTS),
-    st.sampled_from(["", "The answer is: ", "Pilots: ", "**They are:**\n", "<think>Hm.</think>"]),
+    st.sampled_from(
+        [
+            "",
+            "The answer is: ",
+            "Pilots: ",
+            "Sure!\nThey are: ",
+            "The pilots are ",
+            "## Pilots\n",
+            "**They are:**\n",
+            "<think>Hm.</think>",
+        ]
+    ),
 )
 def test_a_list_earns_what_its_items_do(items, listed, lead_in):
     reply = lead_in + listed(list(map(str, items[:3])))
@@ -128,6 +139,9 @@ def test_a_right_answer_earns_1(reply, answer):
         ("my_pkg", "my-pkg"),
         ("ORD.12", "ORD-12"),
         ("row[1]", "row"),
+        (r"C:\left\a", r"C:\right\a"),
+        ("fe80::1", "fe80:1"),
+        ("12.34567", "1234567"),
         ("5m", 5_000_000),
     ],
 )
@@ -151,6 +165,7 @@ TABLES = [
     "| # | Name | Price (USD) |\n|-|-|-|\n| 1 | Ada Li | 799 |\n| 2 | Bo Chen | 1099 |",
     "| No. | Seller | Cost | Source |\n|-|-|-|-|\n| 1 | Ada Li | 799 | a |\n| 2 | Bo Chen | 1099 | b |",
     "| Price in USD | Full name |\n|-|-|\n| 799 | Ada Li |\n| 1099 | Bo Chen |",
+    HEAD + "| Ada Li | 799 USD [Shop | Home](https://a.example) |\n| Bo Chen | 1099<br>[1] |",
     HEAD + "| [Ada Li](https://a.example/A_(b)) | 799 [1] |\n| Bo Chen[^2] | $1099 ([a](https://a.example)) |",
     HEAD + "| Ada Li | 799 (source: shop) |\n\nAnd also:\n\n" + HEAD + "| Bo Chen | 1099 [source](https://a.example) |",
 ]
@@ -174,8 +189,16 @@ def test_a_second_table_is_a_second_guess():
     assert table_f1(f"{HEAD}{BODY.replace('99', '00')}\n\nOr:\n\n{HEAD}{BODY}", ROWS, level="row") == 0
 
 
-def test_a_column_of_percentages_may_have_the_sign():
-    assert table_f1("name,share_pct\nAda,15%", [{"name": "Ada", "share_pct": 15}]) == 1
+def test_a_cell_may_repeat_only_its_columns_unit():
+    rows = [{"name": "Ada", "share_pct": 15, "power_kw": 4}]
+    cells = ("15%,4 kW", "15,4 MW", "15,4%")
+    assert [table_f1(f"name,share_pct,power_kw\nAda,{row}", rows, level="row") for row in cells] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("form", ["{n}、{item}", "{n}.{item}", "**{n}**. {item}", "{letter}. {item}", "• {item}"])
+def test_other_ways_to_number_a_list(form):
+    lines = [form.format(n=n + 1, letter="abc"[n], item=item) for n, item in enumerate(NAMES[:3])]
+    assert exact("\n".join(lines), NAMES[:3])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scenario.api.environment import Env
-from scenario.api.inner import episode_of
+from scenario.api.inner import episode_of, program_of
 from scenario.api.scenarios import Scenario
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
@@ -107,7 +107,7 @@ def replay_listening(
     """`listener` hears each request as it is made again, with the reply that it had."""
     recording = _Recording()
     recording.listener = listener
-    options = options_of(trace)
+    options, scenario = options_of(trace), scenario or scenario_of(trace)
     settings = Settings(
         trace.control,
         trace.model is not None,
@@ -115,9 +115,10 @@ def replay_listening(
         judged=trace.judged,
         recorded=trace.stores,
         tracker_replies={turn.number: sum(e.purpose == "track" for e in turn.exchanges) for turn in trace.turns},
+        unanswered=_unanswered(trace, scenario),
         **options,
     )
-    env = Env(scenario or scenario_of(trace), Models(recording, recording, share=False, store=None), settings)
+    env = Env(scenario, Models(recording, recording, share=False, store=None), settings)
     recording.exchanges = deque(trace.opening.exchanges if trace.opening else ())
     try:
         env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
@@ -147,6 +148,12 @@ def replay_listening(
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
                 return Replay(None, difference, turn.number)
     return _finish(env, trace, recording)
+
+
+def _unanswered(trace: Trace, scenario: Scenario) -> frozenset[str]:
+    if all(trace.scores.get(gate) for gate in trace.gates):
+        return frozenset()
+    return frozenset(reward.name.id for reward in program_of(scenario).rewards) - trace.scores.keys()
 
 
 def _newly_refused(turn: Turn, env: Env) -> str:

@@ -53,6 +53,8 @@ class Settings:
     """How its services are started. None starts none, for an episode that is drawn and never played."""
     tracker_replies: Mapping[int, int] = field(default_factory=dict)
     """In a replay, how many replies the tracker gave in each turn."""
+    unanswered: frozenset[str] = frozenset()
+    """In a replay of an episode that lost a gate, the rewards that the judge gave no verdict on."""
 
 
 @dataclass(slots=True)

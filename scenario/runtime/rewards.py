@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from scenario.errors import SimulationError
 from scenario.runtime.episode import Ending, Episode, Exchange
 from scenario.runtime.judge import judge
 from scenario.runtime.tries import Asking
@@ -20,32 +21,63 @@ def end_episode(episode: Episode, how: Literal["submitted", "ended", "truncated"
     rewards, exchanges = episode.instance.program.rewards, list[Exchange]()
     if episode.attempt:
         episode.attempt.judgements = exchanges
-    scores: dict[str, float] = {}
-    weighed: dict[str, float] = {}
+    values = {
+        reward.name.id: _value(episode, reward, reply)
+        for reward in rewards
+        if not reward.get("when") or _evaluate(episode, reward, "when", reply)
+    }
+    gates = {reward.name.id for reward in rewards if reward.get("gate") is not None} & values.keys()
+    if episode.settings.judged:
+        yield from _judge_all(episode, values, gates, reply, exchanges)
+    scores = {name: value for name, value in values.items() if not isinstance(value, Judge)}
+    unjudged = [reward for reward in rewards if isinstance(values.get(reward.name.id), Judge)]
+    weighed = {
+        name: _weight(episode, reward) for reward in rewards if (name := reward.name.id) in scores and name not in gates
+    }
     earned = weights = 0.0
-    passed, has_gate, unjudged = True, False, list[nodes.Reward]()
-    for reward in rewards:
-        if reward.get("when") and not _evaluate(episode, reward, "when", reply):
-            continue
-        is_gate = reward.get("gate") is not None
-        value = _evaluate(episode, reward, "gate" if is_gate else "score", reply)
-        if isinstance(value, Judge):
-            if not episode.settings.judged:
-                unjudged.append(reward)
-                continue
-            value = yield from judge(episode, reward.name.id, value.rubric, reply, exchanges)
-            value = value >= 0.5 if is_gate else value
-        score = scores[reward.name.id] = _gate(reward, value) if is_gate else _score(reward, value)
-        if is_gate:
-            passed, has_gate = passed and bool(score), True
-        else:
-            weight = weighed[reward.name.id] = _weight(episode, reward)
-            earned, weights = earned + weight * score, weights + weight
+    for name, weight in weighed.items():
+        earned, weights = earned + weight * scores[name], weights + weight
+    passed, has_gate = not _is_lost(values, gates), bool(gates)
     if rewards and not weights and len(scores) == len(rewards) and all(reward.get("score") for reward in rewards):
         raise _refuse(rewards[0], "weight", "above 0 for at least one score, where there is no gate", 0)
     # Where nothing counts, nothing is earned: an agent must not gain by making every `when` false.
     total = (earned / weights if weights else float(has_gate or bool(unjudged))) if passed else 0.0
     episode.ending = Ending(how, reply, total if rewards else None, scores, weighed, exchanges, tuple(unjudged))
+
+
+def _value(episode: Episode, reward: nodes.Reward, reply: str) -> float | Judge:
+    is_gate = reward.get("gate") is not None
+    value = _evaluate(episode, reward, "gate" if is_gate else "score", reply)
+    return value if isinstance(value, Judge) else _gate(reward, value) if is_gate else _score(reward, value)
+
+
+def _is_lost(values: dict[str, float | Judge], gates: set[str]) -> bool:
+    return any(values[name] == 0 for name in gates)
+
+
+def _judge_all(
+    episode: Episode, values: dict[str, float | Judge], gates: set[str], reply: str, exchanges: list[Exchange]
+) -> Asking[None]:
+    """Puts each verdict in `values`. A lost gate is 0 whatever the rest would be, so then the judge may fail."""
+    failure: SimulationError | None = None
+    unanswered: list[Exchange] = []
+    for name, value in list(values.items()):
+        if not isinstance(value, Judge) or name in episode.settings.unanswered:
+            continue
+        if failure and (name not in gates or _is_lost(values, gates)):
+            continue
+        first = len(exchanges)
+        try:
+            score = yield from judge(episode, name, value.rubric, reply, exchanges)
+        except SimulationError as error:
+            failure = failure or error
+            unanswered += exchanges[first:]
+            del exchanges[first:]
+        else:
+            values[name] = float(score >= 0.5) if name in gates else score
+    exchanges += unanswered  # Last, so that a replay meets the verdicts in order.
+    if failure and not _is_lost(values, gates):
+        raise failure
 
 
 def _evaluate(episode: Episode, reward: nodes.Reward, field: str, reply: str) -> Value:

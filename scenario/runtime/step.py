@@ -9,11 +9,12 @@ from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
 from scenario.runtime.assignment import answerers_of
 from scenario.runtime.calls import begun, run_call
 from scenario.runtime.episode import Attempt, Episode, TurnRecord
-from scenario.runtime.misfits import is_suspect, run_or_refuse, score
+from scenario.runtime.misfits import is_suspect, refuse_if_too_large, run_or_refuse, score
+from scenario.runtime.replies import apart
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import check_invariants
 from scenario.runtime.user.conversation import first_observation
-from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.errors import EvaluationError, LimitError
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.effects.calls import call_text
 
@@ -31,10 +32,13 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
     record = TurnRecord(None, episode.clock)
     episode.attempt = Attempt(record)
     try:
-        ends = yield from act(episode, action, record)
-        episode.clock += 1
-        episode.append(episode.turns, record)
-        check_invariants(episode, changed=bool(record.changes))
+        try:
+            ends = yield from act(episode, action, record)
+            _pass_turn(episode, record)
+        except LimitError as error:
+            refuse_if_too_large(episode, checkpoint, record, error)
+            ends = False
+            _pass_turn(episode, record)
         if ends or len(episode.turns) >= episode.instance.max_turns:
             yield from score(episode, "ended" if ends else "truncated", "")
     except BaseException as error:
@@ -49,8 +53,15 @@ def play_turn(episode: Episode, action: object) -> Asking[Step]:
     )
 
 
+def _pass_turn(episode: Episode, record: TurnRecord) -> None:
+    episode.clock += 1
+    episode.append(episode.turns, record)
+    check_invariants(episode, changed=bool(record.changes))
+
+
 def submit(episode: Episode, reply: str) -> Asking[Step]:
     checkpoint = episode.checkpoint()
+    _, reply = apart(reply)  # No reward and no judge reads the thinking.
     episode.attempt = Attempt(None, reply)
     try:
         yield from score(episode, "submitted", reply)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from scenario_compiler.analysis.builtins import Data, Items, Number, builtin
 from scenario_compiler.core import json_text, limits
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 from scenario_compiler.core.patterns import compile_pattern, searchable
 from scenario_compiler.core.values import Date, Entity, Value, describe, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
@@ -34,7 +34,8 @@ def int_(frame: Frame, value: Data) -> int:
     try:
         return int(checked(int(value)))
     except (TypeError, ValueError):
-        raise Fault(f"cannot make an int of {preview(value)}") from None
+        kind = PastLimit if isinstance(value, str) and value.strip().lstrip("+-").isdecimal() else Fault
+        raise kind(f"cannot make an int of {preview(value)}") from None
 
 
 @textual
@@ -42,8 +43,9 @@ def float_(frame: Frame, value: Data) -> Number:
     """Converts a number or text to a float."""
     try:
         return checked(float(value))
-    except (TypeError, ValueError, OverflowError):
-        raise Fault(f"cannot make a float of {preview(value)}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = PastLimit if isinstance(error, OverflowError) else Fault
+        raise kind(f"cannot make a float of {preview(value)}") from None
 
 
 @textual
@@ -52,7 +54,7 @@ def round_(frame: Frame, number: Number, digits: int | None = None) -> Number:
     try:
         return round(number) if digits is None else round(number, max(digits, -2000))
     except OverflowError:
-        raise Fault("this number is too large to round") from None
+        raise PastLimit("this number is too large to round") from None
 
 
 @textual

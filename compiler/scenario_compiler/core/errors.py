@@ -92,6 +92,14 @@ class Fault(Exception):
         self.hint = hint
 
 
+class PastLimit(Fault):
+    """Code that is right for small values met one too large: in size, depth, steps, digits or years."""
+
+
+class LimitError(EvaluationError):
+    """A `PastLimit` with its place. The runtime decides whether an agent's argument is to blame."""
+
+
 class Unfit(Exception):
     """Raised by a guard that refuses a model's reply. The model is asked again, and is told this reason.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, cast
 
 from scenario_compiler.core import limits
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 
 Value: TypeAlias = Any
 
@@ -256,20 +256,20 @@ def _extent(level: list[Value], constants: bool, room: int, most: int) -> tuple[
                     item = ()
             items += len(item)
             if items > most:
-                raise Fault(f"this value is past the size limit of {most:,} items")
+                raise PastLimit(f"this value is past the size limit of {most:,} items")
             if isinstance(item, dict):
                 chars += sum(map(len, item))
                 deeper += item.values()
             else:
                 deeper += item
         if chars > limits.TEXT_CHARS:
-            raise Fault(f"this value is past the size limit of {limits.TEXT_CHARS:,} characters")
+            raise PastLimit(f"this value is past the size limit of {limits.TEXT_CHARS:,} characters")
         if deepest > room:
             break
         if not deeper:
             return items, chars, max(depth, deepest)
         level = deeper
-    raise Fault(f"this value is past the nesting limit of {limits.NESTING}")
+    raise PastLimit(f"this value is past the nesting limit of {limits.NESTING}")
 
 
 def _encodable(value: Value) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scenario_compiler.analysis.builtins import Data, Number, builtin
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 from scenario_compiler.core.values import freeze, leaves, plain, to_text
 from scenario_compiler.effects.base import Effect
 from scenario_compiler.effects.calls import Call, Reply
@@ -23,7 +23,7 @@ class Delay(Effect):
 
     def __init__(self, frame: Frame, seconds: Number) -> None:
         if not 0 <= seconds < 1e15:
-            raise Fault(f"the clock cannot move by {seconds} seconds")
+            raise (Fault if seconds < 0 else PastLimit)(f"the clock cannot move by {seconds} seconds")
         self.seconds = seconds
 
     def sentence(self) -> str:

@@ -10,7 +10,7 @@ from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.core.diagnostics import Span
-from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.core.errors import EvaluationError, Fault, LimitError, PastLimit
 from scenario_compiler.core.values import Value, describe, to_text
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.arguments import as_record, converter, takes_as_is
@@ -24,7 +24,7 @@ Binder = Callable[[Frame, Value], None]
 
 
 def placed(fault: Fault, span: Span) -> EvaluationError:
-    error = EvaluationError(span, fault.message, fault.hint)
+    error = (LimitError if isinstance(fault, PastLimit) else EvaluationError)(span, fault.message, fault.hint)
     error.__cause__ = fault.__cause__
     error.__suppress_context__ = True
     return error
@@ -375,7 +375,7 @@ class ExpressionCompiler:
             try:
                 return self.expression(fn.body)(frame)
             except RecursionError:
-                raise Fault("these calls are past the nesting limit") from None
+                raise PastLimit("these calls are past the nesting limit") from None
 
         return at(node.span, call, *map(self.expression, given.values()))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from scenario_compiler.core import limits
 from scenario_compiler.core.dice import Dice
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import PastLimit
 from scenario_compiler.core.values import Value, freeze, measure
 
 if TYPE_CHECKING:
@@ -41,17 +41,17 @@ class Frame(Dice):
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            raise Fault(f"this evaluation is past its limit of {limits.STEPS:,} steps")
+            raise PastLimit(f"this evaluation is past its limit of {limits.STEPS:,} steps")
 
     def make_items(self, count: int) -> None:
         """Call before making a list or record of this size."""
         if count > limits.VALUE_ITEMS:
-            raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
+            raise PastLimit(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
         self.spend(max(count, 0))
 
     def make_text(self, length: int) -> None:
         if length > limits.TEXT_CHARS:
-            raise Fault(f"this text is past the size limit of {limits.TEXT_CHARS:,} characters")
+            raise PastLimit(f"this text is past the size limit of {limits.TEXT_CHARS:,} characters")
         self.spend(max(length, 0) // CHARS_A_STEP)
 
     def weigh(self, value: Value) -> Value:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import did_you_mean
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 from scenario_compiler.core.values import Date, Entity, FrozenRecord, Value, describe, preview, to_json, to_text
 from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.evaluator.views import RecordView
@@ -35,7 +35,7 @@ def checked(number: Any) -> int | float:
 
 
 def _too_large() -> Fault:
-    return Fault(f"this number is past the size limit: {limits.INTEGER_BITS:,} bits for an int, 1e308 for a float")
+    return PastLimit(f"this number is past the size limit: {limits.INTEGER_BITS:,} bits for an int, 1e308 for a float")
 
 
 def _mismatch(symbol: str, left: Value, right: Value) -> Fault:
@@ -77,7 +77,7 @@ def _days_after(date: Date, days: int) -> Date:
     try:
         return Date.of(date.calendar + datetime.timedelta(days))
     except OverflowError:
-        raise Fault("this date is outside the years 1 to 9999") from None
+        raise PastLimit("this date is outside the years 1 to 9999") from None
 
 
 def add(frame: Frame, left: Value, right: Value) -> Value:
@@ -273,4 +273,5 @@ def formatted(frame: Frame, value: Value, conversion: str | None, spec: str) -> 
     try:
         return format(value, spec)
     except (ValueError, OverflowError) as error:
-        raise Fault(f"the format `{spec[:40]}` does not suit {describe(value)}: {error}") from None
+        kind = PastLimit if isinstance(error, OverflowError) else Fault
+        raise kind(f"the format `{spec[:40]}` does not suit {describe(value)}: {error}") from None

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any, TypeAlias
 
 from scenario_compiler.core import limits
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 from scenario_compiler.core.values import SCALARS, FrozenList, Value, memo_of, plain, thaw
 from scenario_compiler.evaluator.changes import Change, Path, Revision, differences, revision, same
 from scenario_compiler.evaluator.journal import Journal
@@ -99,7 +99,7 @@ class State:
         if type(value) in SCALARS or not isinstance(value, (list, dict)):
             return value
         if depth > limits.NESTING:
-            raise Fault(f"the state is past the nesting limit of {limits.NESTING}")
+            raise PastLimit(f"the state is past the nesting limit of {limits.NESTING}")
         copy: Any
         is_constant = type(value) not in (list, dict)
         if isinstance(value, View):
@@ -124,7 +124,7 @@ class State:
 
     def extend(self, items: list[Value], more: list[Value]) -> None:
         if len(items) + len(more) > limits.VALUE_ITEMS:
-            raise Fault(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
+            raise PastLimit(f"this value is past the size limit of {limits.VALUE_ITEMS:,} items")
         start, slots = len(items), self._writes_to(items).slots
         self._append(items, [self._storable(item, items) for item in more])
         for index in range(start, len(items)):

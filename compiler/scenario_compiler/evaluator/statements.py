@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.core.diagnostics import Span
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, PastLimit
 from scenario_compiler.core.values import FrozenList, FrozenRecord, Value, describe
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.expressions import ExpressionCompiler, at, constant
@@ -182,4 +182,6 @@ def _locate(owner: Value, key: Value) -> tuple[Container, Value]:
 def _set_clock(frame: Frame, time: Value) -> None:
     if not isinstance(time, (int, float)) or time < frame.context["clock"]:
         raise Fault("the clock only moves forward, by a number of seconds")
+    if time > 1e300:
+        raise PastLimit("the clock is past its limit of 1e300 seconds")
     frame.context["clock"] = time

@@ -14,7 +14,7 @@ from scenario.records import Compiled, Control
 from scenario_compiler.core.diagnostics import Diagnostic
 from scenario_compiler.core.errors import EvaluationError, ScenarioError
 from scenario_compiler.core.values import plain
-from scenario_compiler.data.files import Files
+from scenario_compiler.data.files import Files, Root
 from scenario_compiler.data.host import Functions
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.program.program import Program, open_source
@@ -28,31 +28,39 @@ if TYPE_CHECKING:
 Params = Mapping[str, Any]
 
 
-def load(path: str | os.PathLike[str], params: Params | None = None, functions: Functions | None = None) -> Scenario:
+def load(
+    path: str | os.PathLike[str], params: Params | None = None, functions: Functions | None = None, *, root: Root = None
+) -> Scenario:
     """Compiles a `.scn` file.
 
     Args:
         path: The file. The paths that it names are relative to its folder.
         params: Values for its parameters, by name. The others keep their defaults.
         functions: By name, a function for each `extern fn`, and a class or an `mcp_service` for each `extern service`.
+        root: A folder outside which no file is read, `path` included. Give one for a scenario that you did not write.
 
     Returns:
         The compiled scenario.
 
     Raises:
         CompileError: The file cannot be read or has errors, or a parameter is unknown or not allowed.
-        ScenarioError: `params` is not a mapping.
+        ScenarioError: `params` is not a mapping, or `root` is not a folder.
 
     Example:
         >>> import scenario
         >>> scenario.load("examples/refund_desk.scn", params={"flakiness": 0.5}).params
         {'flakiness': 0.5}
     """
-    return _open(os.path.normpath(path), Files(), None, params, functions)
+    return _open(os.path.normpath(path), Files(root=root), None, params, functions)
 
 
 def loads(
-    text: str, params: Params | None = None, functions: Functions | None = None, *, name: str = "<string>"
+    text: str,
+    params: Params | None = None,
+    functions: Functions | None = None,
+    *,
+    name: str = "<string>",
+    root: Root = None,
 ) -> Scenario:
     """Compiles source text.
 
@@ -61,6 +69,7 @@ def loads(
         params: Values for its parameters, by name. The others keep their defaults.
         functions: By name, a function for each `extern fn`, and a class or an `mcp_service` for each `extern service`.
         name: The file name that diagnostics show. The paths in the text are relative to its folder.
+        root: A folder outside which no file is read.
 
     Returns:
         The compiled scenario.
@@ -76,7 +85,7 @@ def loads(
     """
     if not isinstance(text, str):
         raise ScenarioError(f"loads() takes source text, not this {type(text).__name__}: for a file, call load().")
-    return _open(name, Files(), text, params, functions)
+    return _open(name, Files(root=root), text, params, functions)
 
 
 def _open(name: str, files: Files, text: str | None, params: Params | None, functions: Functions | None) -> Scenario:

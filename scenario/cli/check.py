@@ -22,12 +22,13 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Report every compile error in the files, then reset on a few seeds to find errors that depend on the seed."""
     chosen, files, loader = (
         options.read_seeds(seeds),
         scenario_files(paths),
-        options.Loader(sets, params, functions),
+        options.Loader(sets, params, functions, root),
     )
     used: set[str] = set()
     found = {str(d): d for file in files for d in _diagnose(file, loader, chosen, len(files) > 1, used)}

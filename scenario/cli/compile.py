@@ -44,6 +44,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Print an episode's system prompt. Other formats than text add its sections, task, answer and tools."""
     if seed is not None and seeds is not None:
@@ -52,7 +53,7 @@ def command(
     by_ending = Format.__members__.get(output.suffix[1:].replace("yml", "yaml")) if output else None
     format = format or by_ending or (Format.text if seeds is None else Format.jsonl)
     check_writable(output, file, params, base_prompt, functions)
-    scenario = options.Loader(sets, params, functions).load(file)
+    scenario = options.Loader(sets, params, functions, root).load(file)
     chosen = options.seeds_for(scenario, written)
     if format is Format.text and len(chosen) > 1:
         raise typer.BadParameter(

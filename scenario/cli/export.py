@@ -42,10 +42,11 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Write traces as training data, or a world's pages and questions, in JSON Lines."""
     for_traces = {"--format": kind, "--min-reward": min_reward}
-    for_worlds = {"--seeds": seeds, "--set": sets or None, "--params": params, "--functions": functions}
+    for_worlds = {"--seeds": seeds, "--set": sets or None, "--params": params, "--functions": functions, "--root": root}
     for option, value in (for_traces if corpus or tasks else for_worlds).items():
         if value is not None:
             raise typer.BadParameter(
@@ -61,7 +62,7 @@ def command(
         from scenario.exports.worlds import corpus_rows, task_rows
 
         chosen = options.read_seeds(seeds or "0")
-        scenario = options.Loader(sets, params, functions).load(paths[0], module=corpus)
+        scenario = options.Loader(sets, params, functions, root).load(paths[0], module=corpus)
         rows = (corpus_rows if corpus else task_rows)(scenario, options.seeds_for(scenario, chosen))
     else:
         rows = _trace_rows(paths, _converter(kind or Format.chat), min_reward, left_out)

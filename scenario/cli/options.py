@@ -32,8 +32,14 @@ ParamsFile = Annotated[Path | None, typer.Option("--params", metavar="FILE", hel
 FunctionsFile = Annotated[
     Path | None, typer.Option("--functions", metavar="FILE.py", help="A Python file that defines the `extern` names.")
 ]
+Root = Annotated[
+    Path | None, typer.Option("--root", metavar="DIR", help="Refuses any scenario file or data outside this folder.")
+]
 Model = Annotated[
-    str | None, typer.Option("--model", metavar="SPEC", help="The world model: vllm:NAME, hf:NAME, or servers' URLs.")
+    str | None,
+    typer.Option(
+        "--model", metavar="SPEC", help="The world model: vllm:NAME, hf:NAME, servers' URLs, or FILE.py:NAME."
+    ),
 ]
 JudgeModel = Annotated[str | None, typer.Option("--judge", metavar="SPEC", help="The judge. Default: the world model.")]
 ModelOptions = Annotated[
@@ -90,14 +96,21 @@ def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
 
 
 class Loader:
-    """Loads files under the options `--set`, `--params` and `--functions`."""
+    """Loads files under the options `--set`, `--params`, `--functions` and `--root`."""
 
-    def __init__(self, sets: list[str] | None, params_file: Path | None, functions_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        sets: list[str] | None,
+        params_file: Path | None,
+        functions_file: Path | None = None,
+        root: Path | None = None,
+    ) -> None:
         self.sets = _pairs(sets, "--set")
         self.from_file = (read_data(params_file) or {}) if params_file else {}
         if not isinstance(self.from_file, dict):
             raise ScenarioError(f"{params_file} must map parameters' names to their values.")
         self.functions_file = functions_file
+        self.root = root
 
     @property
     def names(self) -> list[str]:
@@ -108,7 +121,7 @@ class Loader:
         """`known_only` passes over the parameters that this file lacks, for a command that takes many files."""
         from scenario.api.scenarios import Scenario
 
-        program = read_program(path, module, {**self.from_file, **self.sets})
+        program = read_program(path, module, {**self.from_file, **self.sets}, self.root)
         program.functions = self._functions(program.externs)
         params = self.params_for(program)
         return Scenario(program, {n: v for n, v in params.items() if not known_only or n in program.parameter_names})

@@ -23,6 +23,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Play an episode as the agent: type calls, undo them, and inspect the hidden state and the prompt."""
     from scenario.cli.console.session import Session
@@ -31,7 +32,7 @@ def command(
 
     inputs = [path for path in (file, params, functions) if path]
     check_trace_file(trace, *inputs)
-    loader = options.Loader(sets, params, functions)
+    loader = options.Loader(sets, params, functions, root)
     loader.load(file)  # A fault in the file is reported before a model takes minutes to start.
     with options.opened_models(model, model_options, judge) as (world, judging):
 

@@ -35,6 +35,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Measure how well a world model follows a scenario, by playing the same actions prompted and enforced."""
     import asyncio
@@ -48,7 +49,7 @@ def command(
         raise typer.BadParameter("give --test or --actions, not both", param_hint="--test")
     chosen = options.read_seeds(seeds)
     check_writable(output, file, actions, params, functions)
-    scenario = options.Loader(sets, params, functions).load(file)
+    scenario = options.Loader(sets, params, functions, root).load(file)
     played = options.seeds_for(scenario, chosen)
     agent = options.read_actions(actions).steps if actions else _script(scenario, test)
     with options.opened_models(model, model_options, judge) as (world, judging):

@@ -19,13 +19,14 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Run each episode again from its recorded replies, with no model, and name the first turn that differs."""
     from scenario.replays.player import replay
     from scenario.replays.sources import scenario_of
     from scenario.traces.files import read_traces
 
-    loader = options.Loader(sets, params, functions)
+    loader = options.Loader(sets, params, functions, root)
     scenario = loader.load(file) if file else None
     count = differing = 0
     for count, recorded in enumerate(read_traces(trace), 1):  # noqa: B007

@@ -61,6 +61,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Play many episodes at once, and write a trace for each. The agent is the solution, unless another is given."""
     from scenario.cli.progress import Report
@@ -68,7 +69,7 @@ def command(
     from scenario.rollouts.runner import Destination
 
     chosen = None if seeds is None else options.read_seeds(seeds)
-    mix = _load(paths, options.Loader(sets, params, functions))
+    mix = _load(paths, options.Loader(sets, params, functions, root))
     if chosen is None and mix.seeds is None:
         raise typer.BadParameter("say which episodes to play, as in --seeds 0..99", param_hint="--seeds")
     # Before a model is loaded, which can take minutes.
@@ -106,7 +107,7 @@ def _load(paths: list[Path], loader: options.Loader) -> "Mix":
     from scenario.api.scenarios import Scenario
     from scenario.rollouts.api import gather
 
-    mix = gather(list(dict.fromkeys(paths)), lambda path: loader.load(path, known_only=True))
+    mix = gather(list(dict.fromkeys(paths)), lambda path: loader.load(path, known_only=True), loader.root)
     for name in loader.names:
         if not any(name in program_of(part.scenario).parameter_names for part in mix.parts):
             Scenario(program_of(mix.parts[0].scenario), {name: None})  # It words the error, with a hint.

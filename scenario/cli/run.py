@@ -31,6 +31,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Play one episode, and show it turn by turn. The agent is the file's solution, unless another is given."""
     from scenario.agents import make_agent
@@ -43,7 +44,7 @@ def command(
     if actions and (agent or agent_options):
         raise typer.BadParameter("give --agent or --actions, not both", param_hint="--actions")
     check_trace_file(trace, file, actions, params, functions)
-    scenario = options.Loader(sets, params, functions).load(file)
+    scenario = options.Loader(sets, params, functions, root).load(file)
     settings = options.read_settings(agent_options, "--agent-option")
     player = options.read_actions(actions) if actions else make_agent(agent, settings)
     player.check(scenario)

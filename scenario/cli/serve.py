@@ -46,6 +46,7 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Serve a scenario to an agent in another program."""
     from scenario.adapters.servers import Reporter, listen, private_stdio, serve_http, url_of
@@ -56,7 +57,7 @@ def command(
     host, port = host or _LOOPBACK, _OPENENV_PORT if openenv and port is None else port
     with ExitStack() as stack:
         stdio = private_stdio() if port is None else None
-        scenario = options.Loader(sets, params, functions).load(file)
+        scenario = options.Loader(sets, params, functions, root).load(file)
         report = Reporter(TraceLog(trace) if trace else None, _log)
         listener = None if port is None else stack.enter_context(listen(host, port))
         world, judging = stack.enter_context(options.opened_models(model, model_options, judge))

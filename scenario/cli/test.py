@@ -30,13 +30,14 @@ def command(
     sets: options.Set = None,
     params: options.ParamsFile = None,
     functions: options.FunctionsFile = None,
+    root: options.Root = None,
 ) -> None:
     """Play the tests and the solution on many seeds, then audit the reward with agents that cheat."""
     from scenario.testing.reports import Report, as_data, model_words, summary
     from scenario.testing.results import Result
     from scenario.testing.suite import run_checks
 
-    chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions)
+    chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions, root)
     loaded = _load(paths, loader)
     _check_names(only or (), loader, loaded.values())
     # Before any is played. A file that did not compile has no size, and fails on any seed.
@@ -44,7 +45,7 @@ def command(
         file: options.seeds_for(found, chosen) for file, found in loaded.items() if not isinstance(found, ScenarioError)
     }
     first = chosen[:1] if isinstance(chosen, range) else range(1)
-    files = {"--params": params, "--functions": functions}
+    files = {"--params": params, "--functions": functions, "--root": root}
     shared = [word for option, path in files.items() if path for word in (option, str(path))]
     shared += model_words(model, judge, model_options or ())
     reports = []

@@ -35,6 +35,16 @@ class _FromFile:
         return namespace_of(self.path)[self.name](*arguments)
 
 
+def function_named(spec: object) -> _FromFile | None:
+    """The function that `FILE.py:NAME` names, or None for a spec of another form."""
+    path, _, name = spec.strip().rpartition(":") if isinstance(spec, str) else ("", "", "")
+    if not path.endswith(".py") or "://" in path:
+        return None
+    if not callable(namespace_of(os.path.abspath(path)).get(name)):
+        raise ScenarioError(f"{path} defines no function `{name}`.")
+    return _FromFile(os.path.abspath(path), name)
+
+
 def resolved(bound: Callable[..., Any]) -> Callable[..., Any]:
     """The class or function itself, where a file's name for it was bound."""
     return namespace_of(bound.path)[bound.name] if isinstance(bound, _FromFile) else bound

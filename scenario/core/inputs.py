@@ -75,12 +75,14 @@ def read_data(path: Path) -> Any:
         raise ScenarioError(fault.message + (f" ({fault.hint})" if fault.hint else "")) from None
 
 
-def read_program(path: Path | str, module: bool = False, params: Mapping[str, Any] | None = None) -> Program:
+def read_program(
+    path: Path | str, module: bool = False, params: Mapping[str, Any] | None = None, root: Path | None = None
+) -> Program:
     """With `module`, the file need not have a `scenario` block. `params` may choose its files of tools."""
     from scenario_compiler.data.files import Files
     from scenario_compiler.program.program import Program, open_source
 
-    files = Files()
+    files = Files(root=root)
     return Program.compile(open_source(str(path), files), files, module=module, params=params)
 
 

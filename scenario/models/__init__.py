@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias, cast
 
+from scenario.core.functions import function_named
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.function import FunctionModel, ModelFunction
@@ -19,7 +20,9 @@ __all__ = ["Completion", "ContextOverflow", "Request", "Usage", "WorldModel", "w
 
 ModelSpec: TypeAlias = str | Sequence[str] | ModelFunction | WorldModel
 
-_FORMS = "vllm:NAME, hf:NAME, a server's URL such as http://localhost:8000/v1, a list of URLs, or a function"
+_FORMS = (
+    "vllm:NAME, hf:NAME, a server's URL such as http://localhost:8000/v1, a list of URLs, FILE.py:NAME, or a function"
+)
 
 
 def _back_end(name: str, make: Any) -> Callable[[str, dict[str, Any]], WorldModel]:
@@ -36,7 +39,8 @@ def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
 
     Args:
         spec: `"vllm:NAME"`, `"hf:NAME"`, a plug-in's `"BACKEND:NAME"`, the URL of an OpenAI-compatible server, a list
-            of URLs, or a function (plain or async) from chat messages to text. A `WorldModel` is returned as it is.
+            of URLs, a function (plain or async) from chat messages to text, or `"FILE.py:NAME"` for such a function in
+            a file. A `WorldModel` is returned as it is.
         **options: `name`, `max_tokens`, `thinking`, `temperature`, `top_p`, `top_k`, and the back end's own, which
             docs/models.md lists. A function takes only `name`.
 
@@ -67,6 +71,8 @@ def world_model(spec: ModelSpec, **options: Any) -> WorldModel:
         except PluginError as error:
             raise SimulationError(f"There is no model: {error}.") from error
         return make(name, options)
+    if function := function_named(spec):
+        return FunctionModel(function, **{"name": function.name, **options})
     from scenario.models.openai_chat import ServerModel
 
     return ServerModel(_urls(spec), options)
@@ -120,7 +126,7 @@ def _identity(spec: object) -> Hashable:
         return id(spec)
     if _engine_of(spec):
         return str(spec).strip()
-    return tuple(_urls(spec))
+    return function_named(spec) or tuple(_urls(spec))
 
 
 def _new_lock() -> None:

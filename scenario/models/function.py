@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from scenario.core import loop
+from scenario.core.functions import resolved
 from scenario.core.wording import cause_of
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
@@ -27,7 +28,7 @@ class FunctionModel(WorldModel):
         self._require_open()
         messages = [dict(message) for message in request.messages]  # the function must not edit the episode's history
         try:
-            text = await loop.call(self._function, messages)
+            text = await loop.call(resolved(self._function), messages)
         except ContextOverflow:
             raise
         except Exception as error:

@@ -125,9 +125,9 @@ def _load(path: Path, functions: Functions) -> Scenario:
     return Scenario(program)
 
 
-def gather(sources: Sequence[Source], load: Callable[[Path], Scenario]) -> Mix:
+def gather(sources: Sequence[Source], load: Callable[[Path], Scenario], root: Path | None = None) -> Mix:
     """All the sources as one mix."""
-    mixes = [_as_mix(source, load) for source in _without_folders(sources)]
+    mixes = [_as_mix(source, load) for source in _without_folders(sources, root)]
     if not mixes:
         raise ScenarioError("There is no scenario to play.")
     seeds, groups = [mix.seeds for mix in mixes if mix.seeds], [mix.group for mix in mixes if mix.group]
@@ -137,14 +137,14 @@ def gather(sources: Sequence[Source], load: Callable[[Path], Scenario]) -> Mix:
     return Mix(parts, seeds[0] if seeds else None, groups[0] if groups else None)
 
 
-def _without_folders(sources: Sequence[Source]) -> list[Source]:
+def _without_folders(sources: Sequence[Source], root: Path | None) -> list[Source]:
     """A folder stands for its scenarios, and not for the modules that they import."""
     named = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
     found: list[Source] = []
     for source in sources:
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
             files = [file for file in scenario_files([Path(source)]) if file not in named and file not in found]
-            found += [file for file in files if read_program(file, module=True).header is not None]
+            found += [file for file in files if read_program(file, module=True, root=root).header is not None]
         else:
             found.append(source)
     return found

@@ -5,13 +5,16 @@ from __future__ import annotations
 import codecs
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 from scenario_compiler import data
 from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import Source, Span
-from scenario_compiler.core.errors import Fault
+from scenario_compiler.core.errors import Fault, ScenarioError
 from scenario_compiler.core.values import Value, freeze
 from scenario_compiler.data.encodings import codec_name
+
+Root: TypeAlias = str | os.PathLike[str] | None
 
 
 def normalised(text: str) -> str:
@@ -51,11 +54,12 @@ class Files:
     HOW is `source`, `load`, `read` or `read_tree`, and then the encoding if the author gave one: "read cp1250:a.txt".
     """
 
-    def __init__(self, contents: dict[str, Value] | None = None, sealed: bool = False) -> None:
+    def __init__(self, contents: dict[str, Value] | None = None, sealed: bool = False, root: Root = None) -> None:
         self.contents = contents if contents is not None else {}
         # Fixed now, so that a later change of directory does not move the files.
         self.folder = os.getcwd()
         self.sealed = sealed  # Reads nothing more: source that came in a trace must not reach this machine's files.
+        self.root = None if root is None else _real_folder(root)  # No file outside it is read.
         self.linked: dict[str, None] = {}  # The keys that compiling read. A `Host` has those that its code read.
 
     def source(self, path: str) -> Source:
@@ -82,7 +86,17 @@ class Files:
     def _on_disk(self, path: str) -> str:
         if self.sealed:
             raise Fault(f"the trace does not hold {path}")
-        return path if self.folder == os.getcwd() else os.path.join(self.folder, path)
+        found = path if self.folder == os.getcwd() else os.path.join(self.folder, path)
+        if self.root and ("\0" in found or not Path(os.path.realpath(found)).is_relative_to(self.root)):
+            hint = "a file, and any link on the way to it, must lead to a place inside that folder"
+            raise Fault(f"cannot read {path}: it is outside the root folder {self.root}", hint)
+        return found
+
+
+def _real_folder(root: str | os.PathLike[str]) -> Path:
+    if not isinstance(root, str | os.PathLike) or not os.path.isdir(root):
+        raise ScenarioError(f"The root must be a folder, and {str(root)!r} is not one.")
+    return Path(os.path.realpath(root))
 
 
 def data_key(how: str, name: str, named_at: Span, encoding: str | None) -> str:

@@ -120,7 +120,13 @@ class ScenarioEnv(gymnasium.Env[str, Any]):
         return reply.text, session.reward or 0.0, session.done and not truncated, truncated, info
 
     def close(self) -> None:
-        """Closes the services of an episode that is under way."""
+        """Closes the services of an episode that is under way.
+
+        Example:
+            >>> import scenario
+            >>> from scenario.adapters.gymnasium import ScenarioEnv
+            >>> ScenarioEnv(scenario.load("examples/refund_desk.scn")).close()
+        """
         self._session.env.close()
 
     @property

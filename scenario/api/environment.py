@@ -293,11 +293,12 @@ class Env:
 
         Example:
             >>> import asyncio, scenario
-            >>> async def first_task():
+            >>> async def refunds():
             ...     async with scenario.load("examples/refund_desk.scn").env() as env:
-            ...         return (await env.areset(7)).task
-            >>> "B-2041" in asyncio.run(first_task())
-            True
+            ...         await env.areset(7)
+            ...     return env.state["refunds"]
+            >>> asyncio.run(refunds())
+            []
         """
         await self._waiting(self.close)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -103,7 +104,8 @@ class _Suite:
         return True
 
     def _check(self, trial: Trial) -> dict[str, Outcome]:
-        return {name: self._outcome(name, trial) for name in self.outcomes}
+        with closing(trial):
+            return {name: self._outcome(name, trial) for name in self.outcomes}
 
     def _outcome(self, name: str, trial: Trial) -> Outcome:
         if name not in AUDITS:

@@ -39,13 +39,14 @@ class Trial:
         self.seed = seed
         self.fired: set[str] = set()
         """The perturbations that any script has met."""
+        self._begun: list[Env] = []
         self.felt: set[str] = set()
         """Those of them that changed something."""
         self.events: set[str] = set()
 
     @cached_property
     def _start(self) -> Env:
-        env = blank_copy(self.template)
+        env = altered(blank_copy(self.template), admission=None)
         env.reset(self.seed)
         return env
 
@@ -58,13 +59,20 @@ class Trial:
         return settings_of(self.template).has_judge
 
     def begin(self, judged: bool = False, script: nodes.Script | None = None) -> Env:
-        """A fresh episode of this seed."""
-        if script and script.settings:
-            env = blank_copy(self.template)
-            env.reset(self.seed, scripts.params_of(env.scenario, script))
+        """A fresh episode of this seed. The one before it may be closed."""
+        if (script and script.settings) or program_of(self.template.scenario).services:
+            env = altered(blank_copy(self.template), admission="queue")
+            self.close()
+            env.reset(self.seed, script and scripts.params_of(env.scenario, script))
         else:
             env = self._start.fork()
+        self._begun.append(env)
         return altered(env, judged=judged)
+
+    def close(self) -> None:
+        """Ends the episodes that were begun."""
+        while self._begun:
+            self._begun.pop().close()
 
     def _play(self, env: Env, script: nodes.Script) -> None:
         try:

@@ -6,10 +6,10 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from scenario.runtime.replies import apart
 from scenario.runtime.submission import submit_tool
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core.json_text import parse_json
+from scenario_compiler.text.thinking import apart
 
 Message: TypeAlias = dict[str, Any]
 

@@ -8,7 +8,6 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from scenario.runtime.replies import apart
 from scenario_compiler.analysis.domains import Format
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core import limits
@@ -16,6 +15,7 @@ from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.values import Value, describe, preview
 from scenario_compiler.program.tools import Tool
+from scenario_compiler.text.thinking import apart
 
 _FORM = 'Send a tool call: {"name": "…", "arguments": {…}}.'
 _CALL_AS_TEXT = re.compile(r"(?:\[\s*)?\{")

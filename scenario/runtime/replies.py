@@ -12,7 +12,6 @@ from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.core.quoting import unfenced
 from scenario_compiler.core.values import Value, to_json, to_text
-from scenario_compiler.effects.base import parsed
 from scenario_compiler.schema.validation import JsonSchema
 
 OPEN, CLOSE = "<predicted_observation>", "</predicted_observation>"
@@ -43,17 +42,6 @@ def _after_thinking(text: str) -> tuple[str, str]:
         answer = thoughts.pop()
     answer, _, unfinished = answer.partition("<think>")
     return "\n".join([*thoughts, unfinished]).replace("<think>", ""), "" if unfinished.strip() else answer
-
-
-def apart(content: str) -> tuple[str, str]:
-    """An agent's thinking and its words. A server with no reasoning parser leaves both in the text."""
-    if "think>" not in content or isinstance(parsed(content), dict | list):
-        return "", content
-    closers = [found.end() for found in re.finditer("(?<!`)</think>|</think>(?!`)", content)]
-    thinking, answer = (content[: closers[-1]], content[closers[-1] :].lstrip()) if closers else ("", content)
-    if answer.lstrip().startswith("<think>"):
-        thinking, answer = content, ""
-    return re.sub("</?think>", "", thinking).strip(), answer
 
 
 def _masked(text: str) -> str:

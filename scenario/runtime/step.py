@@ -10,13 +10,13 @@ from scenario.runtime.assignment import answerers_of
 from scenario.runtime.calls import begun, run_call
 from scenario.runtime.episode import Attempt, Episode, TurnRecord
 from scenario.runtime.misfits import is_suspect, refuse_if_too_large, run_or_refuse, score
-from scenario.runtime.replies import apart
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import check_invariants
 from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.errors import EvaluationError, LimitError
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.effects.calls import call_text
+from scenario_compiler.text.thinking import apart
 
 
 def start_of(episode: Episode) -> Start:

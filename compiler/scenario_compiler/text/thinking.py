@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 
+from scenario_compiler.text.replies import json_collection
+
 _NAMES = "(?:seed:)?think|thinking|thought|reasoning"
 # A tag in quotes is spoken of, not used.
 _TAG = re.compile(
     rf"(?P<opens>(?<![`'\"])(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>))"
-    rf"|</(?:{_NAMES})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>",
+    rf"|(?<!`)</(?:{_NAMES})>|</(?:{_NAMES})>(?!`)"
+    r"|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>",
     re.IGNORECASE,
 )
 
 
 def apart(content: str) -> tuple[str, str]:
     """An agent's thinking and its words. A server with no reasoning parser leaves both in the text."""
+    if not _TAG.search(content) or json_collection(content.strip()) is not None:  # A tag inside JSON is data.
+        return "", content
     thoughts: list[str] = []
     words: list[str] = []
     done, is_thinking = 0, False
@@ -23,7 +28,5 @@ def apart(content: str) -> tuple[str, str]:
         if not tag["opens"] and not is_thinking:  # The chat template wrote the opening tag.
             thoughts, words = thoughts + words, []
         done, is_thinking = tag.end(), bool(tag["opens"])
-    if not done:
-        return "", content
     (thoughts if is_thinking else words).append(content[done:])
     return "\n".join(filter(None, map(str.strip, thoughts))), "".join(words).lstrip()

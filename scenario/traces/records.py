@@ -133,6 +133,8 @@ class Trace(_Record):
         >>> [trace] = scenario.rollout("examples/refund_desk.scn", [7]).traces()
         >>> trace.ending, trace.reward, trace.turns[0].tool
         ('submitted', 1.0, 'get_order')
+        >>> trace.lacks, trace.exchanges
+        ([], [])
         >>> trace.to_json()
         '{"format":"scenario.trace",...}'
     """

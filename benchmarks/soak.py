@@ -18,6 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from scenario.agents.slips import CUT_OFF
 from tests.support import server as stand_in
 from tests.support.rollouts import launch, wait_for_lines
 
@@ -130,6 +131,11 @@ def soak(episodes, folder, options=(), concurrency=1024):
     }
 
 
+def expected(turn):
+    """An agent's reply that was cut off is a failed turn, with no call."""
+    return whereabouts(turn["args"]["id"]) if turn["args"] else CUT_OFF
+
+
 def audit(records, episodes):
     counts = Counter((record["seed"], record["member"]) for record in records)
     planned = {(seed, member) for seed in range(1, episodes // GROUP + 1) for member in range(GROUP)}
@@ -140,7 +146,7 @@ def audit(records, episodes):
         "lost": len(planned - counts.keys()),
         "repeated": len(records) - len(counts.keys() & planned),
         "observations": len(turns),
-        "wrong observations": sum(turn["observation"] != whereabouts(turn["args"]["id"]) for turn in turns),
+        "wrong observations": sum(turn["observation"] != expected(turn) for turn in turns),
         "wrong rewards": sum(record["reward"] != (None if record["invalid"] else 1) for record in records),
     }
 

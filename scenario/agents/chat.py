@@ -58,8 +58,8 @@ class ChatAgent(Agent):
         while not env.done:
             try:
                 message, usage, slip = await self.reply(chat)
-            except ContextOverflow as error:
-                await _out_of_room(seat, error)
+            except ContextOverflow as overflow:
+                await _out_of_room(seat, overflow)
                 return
             seat.usage += usage
             seat.said.append(message)

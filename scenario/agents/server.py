@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from scenario.agents.chat import Chat, ChatAgent, Said
@@ -111,8 +111,8 @@ def _sent(message: Message, own: Message, names: dict[str, str]) -> Message:
     if "reasoning" in own:  # Thinking goes back under the name that it came by.
         sent["reasoning"] = sent.pop("reasoning_content")
     if "tool_calls" in message:
-        calls = zip_longest(message["tool_calls"], own["tool_calls"], fillvalue={})
-        sent["tool_calls"] = [{**more, **call, "function": _sent_call(call, names)} for call, more in calls if call]
+        calls = zip(message["tool_calls"], chain(own["tool_calls"], repeat({})), strict=False)
+        sent["tool_calls"] = [{**more, **call, "function": _sent_call(call, names)} for call, more in calls]
     return sent
 
 

@@ -5,14 +5,14 @@ BIN := $(VENV)/bin
 # Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
 APART := browser ray openenv verifiers
 
-.PHONY: demo test lint bench test-packaging test-engines test-trl
+.PHONY: demo test lint bench test-packaging test-mcp-memory test-engines test-trl
 
 demo: $(VENV)/.core
 	$(BIN)/scenario compile examples/mars_colony.scn --seed 7 --token-budget 1800
 	$(BIN)/scenario run examples/mars_colony.scn --seed 7
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto $(addprefix --ignore tests/,engines packaging trl $(APART))
+	$(BIN)/python -m pytest -n auto $(addprefix --ignore tests/,engines packaging mcp_memory trl $(APART))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -23,6 +23,14 @@ lint: $(VENV)/.dev
 # It installs the project into new virtual environments, so it needs the network.
 test-packaging: $(VENV)/.dev
 	$(BIN)/python -m pytest tests/packaging
+
+# It needs Node.js, for the reference memory server from MCP's makers.
+test-mcp-memory: $(VENV)/.dev .venv-mcp-memory/.server
+	$(BIN)/python -m pytest tests/mcp_memory
+
+.venv-mcp-memory/.server:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) @modelcontextprotocol/server-memory@2026.8.31
+	@touch $@
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scenario.records import Compiled, Start, Step
     from scenario.replays.player import replay
     from scenario.rollouts.api import rollout
+    from scenario.runtime.services.mcp.provider import mcp_service
     from scenario.traces.files import read_traces
     from scenario.traces.records import Trace
     from scenario_compiler.core.diagnostics import Diagnostic
@@ -35,6 +36,7 @@ __all__ = [
     "WorldModel",
     "load",
     "loads",
+    "mcp_service",
     "read_traces",
     "replay",
     "rollout",
@@ -49,6 +51,7 @@ _HOMES = {
     "scenario.records": ["Compiled", "Start", "Step"],
     "scenario.rollouts.api": ["rollout"],
     "scenario.api.scenarios": ["Scenario", "load", "loads"],
+    "scenario.runtime.services.mcp.provider": ["mcp_service"],
     "scenario.traces.files": ["read_traces"],
     "scenario.traces.records": ["Trace"],
     "scenario.replays.player": ["replay"],

@@ -12,7 +12,7 @@ import scenario.models
 from tests.support.scripted import source
 
 CORE = """CompileError Compiled Diagnostic Env EvaluationError Scenario ScenarioError SimulationError Start Step Trace
-WorldModel load loads read_traces replay rollout world_model"""
+WorldModel load loads mcp_service read_traces replay rollout world_model"""
 MODELS = "Completion ContextOverflow Request Usage WorldModel world_model"
 ADAPTERS = {"gymnasium": ["ScenarioEnv"], "trl": ["dataset", "environment_factory"], "verifiers": ["ScenarioTaskset"]}
 

@@ -11,6 +11,8 @@ from scenario_compiler.core.errors import CompileError
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.syntax import nodes
 
+TIMEOUT = 60.0
+
 Admission = Literal["wait", "queue", "extra"]
 """What a start does when its provider is at its limit. It waits while the others make progress; it queues for as long
 as it takes, where the others are sure to end; or it goes past the limit, for an episode that already has a place."""

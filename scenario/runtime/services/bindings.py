@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from scenario.core.functions import resolved
-from scenario.runtime.services.base import Needs, Provider, Terms
+from scenario.runtime.services.base import TIMEOUT, Needs, Provider, Terms
 from scenario.runtime.services.objects import Objects
 from scenario_compiler.checks.expectations import SERVICE_FIELDS
 from scenario_compiler.checks.literals import text_of
@@ -13,8 +13,6 @@ from scenario_compiler.program.binding import Binding
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.syntax import nodes
-
-TIMEOUT = 60.0
 
 
 def providers_of(binding: Binding) -> dict[str, tuple[Provider, Needs]]:

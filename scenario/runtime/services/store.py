@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from scenario.core import loop
 from scenario.errors import ServiceError
-from scenario.runtime.services.base import Call, Result, Service
+from scenario.runtime.services.base import Call, Provider, Result, Service
 from scenario.runtime.services.bindings import providers_of, terms_of
 from scenario.runtime.services.conversion import as_json
 from scenario.runtime.stores import Store
@@ -43,8 +43,10 @@ class Services(Store):
         instance, admission = episode.instance, episode.settings.admission
         terms = {name: terms_of(instance, node) for name, node in instance.program.services.items()}
         if self.is_live and admission:
+            used: list[Provider] = []  # To wait for a second place while holding the first could be for ever.
             for name, (provider, needs) in providers_of(instance.binding).items():
-                self.running[name] = provider.start(needs, terms[name], admission)
+                self.running[name] = provider.start(needs, terms[name], "extra" if provider in used else admission)
+                used.append(provider)
 
     def call(self, call: Call) -> Result:
         given = as_json([call.arguments, call.keywords] if call.tool is None else call.keywords)

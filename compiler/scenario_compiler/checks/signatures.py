@@ -178,6 +178,7 @@ def _value(call: Call) -> Type:
 
 def _question(answer: Type) -> Callable[[Call], Type]:
     fields = {"text": t.TEXT, "answer": answer, "evidence": t.list_of(Type(kinds("entity")))}
+    fields |= {"pages": t.list_of(t.TEXT), "facts": t.LIST, "clues": t.LIST}
     return lambda call: t.record_of(fields)
 
 

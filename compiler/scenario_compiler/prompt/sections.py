@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from scenario_compiler.builtins.worlds import Withhold
 from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.quoting import inert_json
 from scenario_compiler.core.values import Value, plain
@@ -46,15 +47,19 @@ def joined(sections: list[Section]) -> str:
 
 
 def standing_hides(instance: Instance) -> list[Hide]:
-    """Every `hide` whose value is known at reset. One that reads the state counts with its first value."""
+    """Every `hide` whose value is known at reset. One that reads the state counts with its first value.
+
+    What a `withhold` keeps from a search is kept from the model too, which could put it in a hit that it invents.
+    """
     effects = []
     for schedule in instance.perturbs:
         written = schedule.trigger.node.get("effect")
         uses = instance.program.analysis.uses(written) if written else None
-        if uses and "hide" in uses.builtins and not uses.context:
+        if uses and not {"hide", "withhold"}.isdisjoint(uses.builtins) and not uses.context:
             with suppress(EvaluationError):  # Its `when` may wait for state that is not there yet.
                 effects.append(schedule.trigger.effect(instance.frame(), schedule.key, 1))
-    return [effect for effect in effects if isinstance(effect, Hide)]
+    withheld = [Hide(None, effect.rows) for effect in effects if isinstance(effect, Withhold) and effect.rows]
+    return [effect for effect in effects if isinstance(effect, Hide)] + withheld
 
 
 class Prompt:

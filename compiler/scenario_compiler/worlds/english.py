@@ -8,11 +8,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from scenario_compiler.text.folds import fold_characters
 from scenario_compiler.worlds import vocabulary
 
 Sort = Literal["date", "number", "list", "other"]
 
 _WORD_BREAK = re.compile(r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])")
+# What follows the noun that takes the plural: "chiefs of staff", "attorneys general".
+_COMPLEMENT = re.compile(r"( (?:of|in|at) |-(?:of|in|at)-|-(?=(?:by|up)$)| (?=martial$)|(?<=attorney) (?=general$))")
+_ENDINGS = [(re.compile(f"{ending}$"), replacement) for ending, replacement in vocabulary.PLURAL_ENDINGS]
+_VOWEL_SOUND = re.compile(
+    r"hour|heir|hono|honest|8|1[18](?![0-9])|(?!e[uw]|one\b|once|uni(?![nm]|de)|unanim|uk|u[bcfrstv][aeiou])[aeiou]"
+)
 
 
 class Verb(NamedTuple):
@@ -74,19 +81,47 @@ def is_label(field: str) -> bool:
     return split_words(field)[-1].lower() in vocabulary.LABELS
 
 
+def adds_up(field: str) -> bool:
+    """Whether people would ask for the sum of a numeric field, as of budgets but not of years or speeds."""
+    words = field_words(field, "number")
+    is_amount = words.counted or words.noun.rpartition(" ")[2] in vocabulary.AMOUNTS
+    return bool(is_amount) and words.unit != "percent" and "per" not in split_words(field)
+
+
 def plural(noun: str) -> str:
-    head, space, last = noun.rpartition(" ")
-    if last in vocabulary.PLURALS:
-        return head + space + vocabulary.PLURALS[last]
-    if not last.isascii() or is_plural(last):
-        return noun
-    if re.search("[^aeiou]y$", last):
-        return noun[:-1] + "ies"
-    return noun + ("es" if last.endswith(("s", "x", "z", "ch", "sh")) else "s")
+    head, link, rest = _COMPLEMENT.split(noun, 1) if _COMPLEMENT.search(noun) else (noun, "", "")
+    before, last = re.split(r"(?=[^ -]*$)", head, maxsplit=1)
+    word = last.lower()
+    if last.isupper() and len(last) > 1:
+        return f"{head}s{link}{rest}"
+    many = _plural_word(word)
+    cased = "".join(old if old.lower() == new else new for old, new in zip(last.ljust(len(many)), many, strict=False))
+    return before + cased + link + rest
+
+
+def _plural_word(word: str) -> str:
+    if word in vocabulary.PLURALS:
+        return vocabulary.PLURALS[word]
+    if not word or not word.isascii() or is_plural(word) or word in vocabulary.UNCHANGED:
+        return word
+    for ending, replacement in _ENDINGS:
+        if ending.search(word):
+            return ending.sub(replacement, word)
+    return word + "s"
+
+
+def indefinite(noun: str) -> str:
+    """The noun after "a" or "an", by its first sound."""
+    first = re.split("[ -]", noun, maxsplit=1)[0]
+    is_spelt_out = re.fullmatch("[A-Za-z][0-9]*|[A-Z]{2,3}[0-9]*|[A-Z][^a-zAEIOU]{2}[A-Z0-9]*", first)
+    has_vowel = first[0].upper() in "AEFHILMNORSX" if is_spelt_out else _VOWEL_SOUND.match(fold_characters(first))
+    return f"{'an' if has_vowel else 'a'} {noun}"
 
 
 def is_plural(word: str) -> bool:
-    return word.endswith("s") and not word.endswith(("ss", "us", "is", "news", "ics"))
+    return (
+        word.endswith("s") and not word.endswith(("ss", "us", "is", "news", "ics")) and word not in vocabulary.SINGULARS
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -111,7 +146,7 @@ def _time(words: list[str], unit: str = "date") -> Words | None:
     if event := vocabulary.EVENTS.get(" ".join(core)):
         noun, past, base = event
         verb = Verb(past, past, "did", base) if base else Verb.being("was", past)
-        return Words(f"{noun} {unit}", event=verb)
+        return Words(f"{noun} {unit}".strip(), event=verb)
     if core and _is_participle(core[-1]):
         return Words(f'"{" ".join(core)}" {unit}', event=Verb.being("was", " ".join(core)))
     if not core:
@@ -160,7 +195,7 @@ def _relation(words: list[str]) -> Words | None:
         return Words(quoted, verb=Verb(phrase, f"{base} {rest}", "does", f"{base} {rest}"))
     if first == "part" or words[-1] != "of":
         return Words(quoted, verb=Verb.being("is", phrase))
-    one = f"{'an' if first[0] in 'aeio' else 'a'} {phrase}"
+    one = indefinite(phrase)
     return Words(quoted, verb=Verb(f"is {one}", f"are {plural(' '.join(words[:-1]))} of", "is", one))
 
 

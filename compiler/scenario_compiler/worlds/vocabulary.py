@@ -65,7 +65,7 @@ _EVENTS = [
     ("completed completion", "completion", "completed", ""),
     ("built", "construction", "built", ""),
     ("signed signing", "signing", "signed", ""),
-    ("held polling", "polling", "held", ""),
+    ("held polling", "", "held", ""),
     ("happened occurred", "incident", "happened", "happen"),
 ]
 EVENTS = {name: (noun, past, base) for names, noun, past, base in _EVENTS for name in names.split()}
@@ -79,6 +79,7 @@ _UNITS = [
     ("g grams", "grams", "weight"), ("kg kilograms", "kilograms", "weight"), ("tonnes", "tonnes", "mass"),
     ("mm", "millimetres", "size"), ("cm", "centimetres", "size"), ("inches", "inches", "size"),
     ("m metres meters", "metres", "length"), ("km", "kilometres", "distance"), ("miles", "miles", "distance"),
+    ("hectares", "hectares", "area"),
     ("watts", "watts", "power"), ("kw kilowatts", "kilowatts", "power"), ("mw megawatts", "megawatts", "power"),
     ("mah", "mAh", "capacity"), ("kwh", "kWh", "capacity"), ("litres liters", "litres", "capacity"),
     ("mb", "MB", "size"), ("gb", "GB", "size"), ("mhz", "MHz", "speed"), ("ghz", "GHz", "speed"),
@@ -92,19 +93,56 @@ QUANTITIES = _words(
     "mass memory output power radius range resolution sales size speed storage term thickness time volume weight "
     "width"
 )
-SIZES = _words("area budget capacity mass population size volume")
+SIZES = _words("area budget capacity mass population size tonnage volume")
+AMOUNTS = _words(
+    "amount area budget capacity cost distance downtime duration earnings income length mass output population power "
+    "price profit revenue salary sales tonnage value volume weight"
+)
 # Numbers that name a thing and measure nothing.
 LABELS = _words("code extension id isbn number phone pin postcode zip")
 
 SPELLINGS = {word.lower(): word for word in _words("API CEO CFO CPU CTO GDP GPU HQ ID ISBN OS RAM SKU URL")}
 PLURALS = {
-    "person": "people", "child": "children", "man": "men", "woman": "women", "staff": "staff", "aircraft": "aircraft",
-    "spacecraft": "spacecraft", "hero": "heroes", "analysis": "analyses", "thesis": "theses",
+    "ox": "oxen", "die": "dice", "quiz": "quizzes", "axis": "axes", "genus": "genera", "corpus": "corpora",
+    "louse": "lice", "larva": "larvae", "alga": "algae", "vertebra": "vertebrae", "alumna": "alumnae",
+    "nebula": "nebulae", "chateau": "chateaux",
 }  # fmt: skip
+UNCHANGED = _words(
+    "bison chassis cod deer elk equipment moose news offspring personnel salmon software staff swine trout"
+)
+# Singular nouns that end as plurals do.
+SINGULARS = _words("alias atlas bias canvas gas lens thermos")
+# The first pattern that fits the end of a noun is replaced.
+PLURAL_ENDINGS = [
+    ("(craft|fish|sheep|ics|ware)", r"\1"),
+    ("person", "people"),
+    ("child", "children"),
+    ("^(human|german|roman|shaman|talisman|caiman|ottoman)", r"\1s"),
+    ("man", "men"),
+    ("mouse", "mice"),
+    ("^goose", "geese"),
+    ("foot", "feet"),
+    ("tooth", "teeth"),
+    ("(kni|wi|^li)fe", r"\1ves"),
+    ("(cal|hal|el|wol|lea|loa|thie|shea|scar|whar|dwar|hoo)f", r"\1ves"),
+    ("sis", "ses"),
+    ("(alumn|cact|fung|nucle|radi|stimul|^loc|bacill)us", r"\1i"),
+    ("(criteri|phenomen|automat)on", r"\1a"),
+    ("(bacteri|curricul|^dat|errat|^strat|memorand|addend|spectr|^ov)um", r"\1a"),
+    ("(matr|append|vert|cod|vort)[ie]x", r"\1ices"),
+    ("(hero|potato|tomato|echo|veto|torpedo|embargo|volcano|cargo|mosquito|tornado|domino|buffalo)", r"\1es"),
+    ("(arch(?<=monarch)|arch(?<=triarch)|oligarch|stomach|epoch|loch|tech)", r"\1s"),
+    ("([^aeiou]|qu)y", r"\1ies"),
+    ("(s|x|z|ch|sh)", r"\1es"),
+]
 PEOPLE = _words(
     "actor artist astronaut athlete author candidate character citizen colonist customer designer director doctor "
     "employee engineer executive founder manager member officer patient people person pilot player professor "
     "researcher resident scientist student teacher user worker writer"
+)
+# Fields whose value is a person, whatever the name looks like.
+ROLES = _words(
+    "architect captain CEO chair chairman chairwoman coach commander founder investigator mayor president skipper"
 )
 # Kinds of thing that are over, and are spoken of in the past tense.
 OCCASIONS = _words(

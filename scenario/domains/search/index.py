@@ -5,12 +5,16 @@ from __future__ import annotations
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 
+from scenario.domains.search.blinds import Blind
 from scenario.domains.search.previews import preview
 from scenario.domains.search.query import STOP_WORDS, Query, Term, parse, tokens
+from scenario_compiler.builtins.worlds import Withhold
+from scenario_compiler.core.values import Value, to_text
 from scenario_compiler.evaluator.world import Page, World
 from scenario_compiler.text.hits import Hit
 from scenario_compiler.text.secrets import Secrets
@@ -19,6 +23,10 @@ from scenario_compiler.worlds.urls import canonical
 # The table holds no text, only terms. They come folded, so SQLite has just to split at spaces and stem.
 _TABLE = """CREATE VIRTUAL TABLE pages USING fts5(title, text, content='', tokenize="porter ascii tokenchars '.'")"""
 _RANKED = "SELECT rowid FROM pages WHERE pages MATCH ? ORDER BY bm25(pages, 6.0, 1.0), rowid LIMIT ? OFFSET ?"
+_NAMING = "SELECT rowid FROM pages WHERE pages MATCH ?"
+_ADD = "INSERT INTO pages(rowid, title, text) VALUES (?, ?, ?)"
+_REMOVE = "INSERT INTO pages(pages, rowid, title, text) VALUES ('delete', ?, ?, ?)"
+_BLINDS_KEPT = 64
 _NAME_TOKENS = 12
 _NAMED_PAGES = 3
 
@@ -27,6 +35,9 @@ class Index:
     """Safe to share between threads."""
 
     def __init__(self, world: World) -> None:
+        self._world = world
+        self._blinds: dict[Hashable, Blind] = {}
+        self._drawn: Blind | None = None
         self._pages = list(world.pages.values())
         self._declared = world.pages
         self._by_url = {canonical(page.url): page for page in reversed(self._pages)}
@@ -39,21 +50,62 @@ class Index:
         weakref.finalize(self, self._database.close)
         with self._database:
             self._database.execute(_TABLE)
-            rows = (
-                (row, " ".join(tokens(page.title)), " ".join(tokens(page.text))) for row, page in enumerate(self._pages)
-            )
-            self._database.executemany("INSERT INTO pages(rowid, title, text) VALUES (?, ?, ?)", rows)
+            self._database.executemany(_ADD, (_terms(row, page, page.text) for row, page in enumerate(self._pages)))
 
     def page(self, url: str) -> Page | None:
         return self._declared.get(url) or self._by_url.get(canonical(url))
 
-    def search(self, query: str, secrets: Secrets | None = None, limit: int = 10) -> list[Hit]:
+    def search(
+        self, query: str, secrets: Secrets | None = None, limit: int = 10, blind: Blind | None = None
+    ) -> list[Hit]:
         parsed = parse(query)
         words = [word for word in parsed.words if word not in STOP_WORDS]
-        hits = (_hit(page, words, secrets) for page in self._found(query, parsed))
+        found = self._found(query, parsed, blind)
+        hits = (
+            _hit(page, words, secrets, blind) for page in (filter(None, map(blind.shown, found)) if blind else found)
+        )
         return list(islice(filter(None, hits), limit))
 
-    def _found(self, text: str, query: Query) -> Iterator[Page]:
+    def blind(self, effect: Withhold) -> Blind:
+        """What a search sees under this effect. Every turn of an episode, and of its group, asks for the same."""
+        blind = self._blinds.get(effect.key) or Blind(self._world, effect, self._naming)
+        with self._lock:
+            self._blinds.pop(effect.key, None)
+            self._blinds[effect.key] = blind
+            if len(self._blinds) > _BLINDS_KEPT:
+                del self._blinds[next(iter(self._blinds))]
+        return blind
+
+    def _naming(self, subject: Value) -> list[Page]:
+        """The pages about a subject, and those that have its name."""
+        name = tuple(tokens(to_text(subject)))
+        with self._lock:
+            self._draw(None)
+            rows = self._database.execute(_NAMING, (_any([name]),)).fetchall() if name else []
+        return list(dict.fromkeys([*self._by_subject.get(subject, ()), *(self._pages[row] for (row,) in rows)]))
+
+    @cached_property
+    def _by_subject(self) -> dict[Value, list[Page]]:
+        pages: dict[Value, list[Page]] = {}
+        for page in self._pages:
+            pages.setdefault(page.subject, []).append(page)
+        return pages
+
+    @cached_property
+    def _rows(self) -> dict[Page, int]:
+        return {page: row for row, page in enumerate(self._pages)}
+
+    def _draw(self, blind: Blind | None) -> None:
+        """Swaps a blind's texts into the table, in a transaction that stays open until a search needs another."""
+        if blind is not self._drawn:
+            self._database.rollback()
+            self._drawn = None
+            for page, text in blind.ranked.items() if blind else ():
+                self._database.execute(_REMOVE, _terms(self._rows[page], page, page.text))
+                self._database.execute(_ADD, _terms(self._rows[page], page, text))
+            self._drawn = blind
+
+    def _found(self, text: str, query: Query, blind: Blind | None) -> Iterator[Page]:
         # A name is looked up as it stands, since it may hold what would be an operator.
         exact = sorted(
             self._by_name.get(_name_key(text), []), key=lambda row: str(self._pages[row].subject) != text.strip()
@@ -62,21 +114,21 @@ class Index:
         if linked := self.page(text):
             first.append(linked)
         filtered = query.sites or query.other_sites
-        rest = (page for page in self._matches(query) if not filtered or query.allows(canonical(page.url)))
+        rest = (page for page in self._matches(query, blind) if not filtered or query.allows(canonical(page.url)))
         seen = set()
         for page in chain(first, rest):
             if page not in seen:
                 seen.add(page)
                 yield page
 
-    def _matches(self, query: Query) -> Iterator[Page]:
+    def _matches(self, query: Query, blind: Blind | None) -> Iterator[Page]:
         if not query.words:
             if query.sites:
-                unwanted = set(self._ranked(_any(query.excluded))) if query.excluded else set()
+                unwanted = set(self._ranked(_any(query.excluded), blind)) if query.excluded else set()
                 yield from (page for row, page in enumerate(self._pages) if row not in unwanted)
             return
         names = self._names_in(query.words)
-        ranked = self._ranked(_expression(query, names))
+        ranked = self._ranked(_expression(query, names), blind)
         named = [row for name in names for row in self._by_name[" ".join(name)]][:_NAMED_PAGES]
         if named and not (query.required or query.in_title or query.excluded):
             # The pages of the entities that a query names come first, or next to one that fits the whole query better.
@@ -98,11 +150,12 @@ class Index:
             at += len(name) or 1
         return list(dict.fromkeys(names))
 
-    def _ranked(self, expression: str) -> Iterator[int]:
+    def _ranked(self, expression: str, blind: Blind | None) -> Iterator[int]:
         """Rows from the best down. They come in growing batches, so that the lock is never held across a `yield`."""
         done, batch = 0, 32
         while True:
             with self._lock:
+                self._draw(blind)
                 rows = self._database.execute(_RANKED, (expression, batch, done)).fetchall()
             yield from (row for (row,) in rows)
             if len(rows) < batch:
@@ -110,17 +163,25 @@ class Index:
             done, batch = done + batch, batch * 32
 
 
-def _hit(page: Page, words: list[str], secrets: Secrets | None) -> Hit | None:
+def _terms(row: int, page: Page, text: str) -> tuple[int, str, str]:
+    return row, " ".join(tokens(page.title)), " ".join(tokens(text))
+
+
+def _hit(page: Page, words: list[str], secrets: Secrets | None, blind: Blind | None) -> Hit | None:
     topic = f"{page.title} {page.subject or ''}"
-    if not secrets:
+    guards = [guard for guard in (secrets, blind and blind.secrets) if guard]
+    if not guards and not blind:
         return Hit(page.url, page.title, preview(page.text, topic, words, lambda text: True), page.date)
-    bare = secrets.filter_hit(Hit(page.url, page.title, "", page.date))
+    labelled = Hit(page.url, page.title, "", page.date)
+    bare = secrets.filter_hit(labelled) if secrets else labelled
     if bare is None:
         return None
     # With the labels, since a passage may name the row of a table whose hidden cell is in the title.
     labels = f"{page.url}\n{page.title}\n{bare.date or ''}\n"
-    snippet = preview(page.text, topic, words, lambda text: not secrets.shown_in(labels + text))
-    hit = secrets.filter_hit(replace(bare, snippet=snippet)) or bare
+    snippet = preview(page.text, topic, words, lambda text: not any(it.shown_in(labels + text) for it in guards))
+    hit = replace(bare, snippet=snippet)
+    for guard in guards:
+        hit = guard.filter_hit(hit) or bare
     # An empty preview would mark the page that has the secret.
     return hit if hit.snippet else replace(hit, snippet=hit.title)
 

@@ -11,6 +11,9 @@ from typing import NamedTuple
 from scenario.domains.search.query import tokens
 
 WIDTH = 200
+GAP = "\ufffc"
+"""Stands where words were withheld. No passage that has one is shown."""
+
 
 _BREAK = re.compile(
     r"\n\s*\n|\n(?=\s*(?:[-*|#>]|[0-9]+\. |[\w ]{1,30}: ))|(?<=[。！？])"
@@ -36,20 +39,22 @@ def preview(text: str, topic: str, words: Iterable[str], is_safe: Callable[[str]
     """
     wanted, known = _stems(words), _stems(tokens(topic))
     passages = (_cached_passages if len(text) <= _CACHED_CHARS else _passages)(text)
-    if len(passages) > 1 and passages[0].stems <= known:
-        passages = passages[1:]  # A first line that repeats the title.
-    scores = _scores(passages, wanted, known)
-    for at in sorted(range(len(passages)), key=lambda at: -scores[at]):
-        if is_safe(shown := _clipped(passages[at].text, wanted)):
-            return _extended(shown, passages[at + 1 :], is_safe) if shown == passages[at].text else shown
+    first = int(len(passages) > 1 and passages[0].stems <= known)  # Past a first line that repeats the title.
+    scores = _scores(passages[first:], wanted, known)
+    for at in sorted(range(first, len(passages)), key=lambda at: -scores[at - first]):
+        if not is_safe(shown := _clipped(passages[at].text, wanted)):
+            continue
+        if shown != passages[at].text:
+            return shown
+        return _extended(shown, passages[at + 1 :], is_safe)
     # Every passage shows a secret. The caller ends this one early.
-    return _clipped(passages[0].text, frozenset()) if passages else ""
+    return _clipped(passages[first].text, frozenset()) if passages else ""
 
 
 def _passages(text: str) -> list[Passage]:
     prose = _HEADING.sub("\n", text)
     parts = _BREAK.split(_LINK.sub(r"\1", prose if prose.strip() else text), _PASSAGES)
-    cleaned = (" ".join(_MARKUP.sub("", part).split()) for part in parts)
+    cleaned = (" ".join(_MARKUP.sub("", part).split()) for part in parts if GAP not in part)
     return [Passage(passage, stems) for passage in cleaned if (stems := _stems(tokens(passage)))]
 
 
@@ -65,11 +70,15 @@ def _scores(passages: list[Passage], wanted: frozenset[str], known: frozenset[st
 
 def _extended(shown: str, following: list[Passage], is_safe: Callable[[str], bool]) -> str:
     for passage, _ in following:
-        longer = shown + (" " if shown.endswith((*'.!?:"”。！？',)) else " · ") + passage
+        longer = _joined(shown, passage)
         if len(longer) > WIDTH or not is_safe(longer):
             break
         shown = longer
     return shown
+
+
+def _joined(first: str, second: str) -> str:
+    return first + (" " if first.endswith((*'.!?:"”。！？',)) else " · ") + second
 
 
 def _clipped(passage: str, wanted: frozenset[str]) -> str:

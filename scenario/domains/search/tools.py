@@ -14,6 +14,7 @@ from scenario.runtime.simulation import simulate
 from scenario.runtime.stores import Store
 from scenario.runtime.tries import Asking, OutOfTries, ask
 from scenario.runtime.turn import Turn
+from scenario_compiler.builtins.worlds import Withhold
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import fenced, inert_json
 from scenario_compiler.effects.calls import Reply
@@ -85,7 +86,9 @@ def _search(turn: Turn) -> Asking[Reply | None]:
     if world is None:
         return (yield from simulate(turn, Simulation(None)))
     index = index_of(world)
-    found = [index.search(query, hide.secrets if hide else None) for query in queries]
+    withheld = Withhold.all_of([effect for _, effect in turn.perturbations.fired if isinstance(effect, Withhold)])
+    blind = index.blind(withheld) if withheld else None
+    found = [index.search(query, hide.secrets if hide else None, blind=blind) for query in queries]
     every = [hit for hits in found for hit in hits]
     if not turn.is_prompted and not (world.narrate and turn.episode.settings.has_model):
         return Reply(format_hits(every))

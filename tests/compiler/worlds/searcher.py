@@ -7,7 +7,7 @@ from tests.compiler.worlds.solver import Notes, Solver, read_value
 SYNONYMS = {
     "birthplace": "born", "birth date": "born", "ship": "arrived aboard crossing",
     "landing date": "landed touched down", "builder": "built", "home habitat": "lives", "employer": "works employed",
-    "winner": "won", "opponent": "defeating", "polling date": "held voted", "date": "happened", "location": "happened",
+    "winner": "won", "opponent": "defeating", "date": "happened held voted", "location": "happened",
     "lead investigator": "led",
 }  # fmt: skip
 

@@ -50,7 +50,7 @@ PAGES = {
     },
     r"(\d+ council election) - Marspedia": {
         "kind": "election",
-        "polling date": ["on DAY"],
+        "date": ["on DAY"],
         "winner": ["NAME won the chair", "the winner, NAME"],
         "opponent": ["defeating NAME", "opponent was NAME"],
         "winning votes": ["NUM votes"],
@@ -71,7 +71,7 @@ LINKS = {
 DOERS = {"operates": "operator", "built": "builder"}
 EVENTS = {
     "landed": "landing date", "land": "landing date", "founded": "founding date", "born": "birth date",
-    "held": "polling date", "took place": "date", "take place": "date",
+    "held": "date", "took place": "date", "take place": "date",
 }  # fmt: skip
 IDIOMS = {
     "Where was (.+) born": "birthplace", "What caused (.+)": "cause", "Who does (.+) work for": "employer",
@@ -80,7 +80,10 @@ IDIOMS = {
     "Which company operates (.+)": "operator", "Which company built (.+)": "builder",
 }  # fmt: skip
 LINK, EVENT, BE = "|".join(LINKS), "|".join(EVENTS), "(?:(?:is|are|was|were) )?"
-ASKS = "(?:What|Who) (?:is|are|was)|I'm trying to find out|Can you find|I need to know|Please look up"
+ASKS = "(?:What|Who) (?:is|are|was)|I'm trying to find out|Can you tell me|I need to know|Do you know"
+TOPICS = r"I'm interested in|I have a question about|I've been reading about|This is about|A certain \w+ is"
+MOST = r"the (?:\w+est|\w+er|most)|more|fewer"
+BEST = rf"{BE}(?:{EVENT}) (?:first|later|most recently)|(?:has|had|with) (?:{MOST}) (?:{NOUNS})"
 SENTENCE_END = re.compile(r"(?<! [A-Z])[.?] ")
 
 
@@ -146,33 +149,35 @@ class Solver:
 
     def _cell(self, name, header):
         words = header.replace("_", " ")
-        value = self.notes.get(name, LINKS.get(words) or re.sub("^accident | credits$", "", words))
+        value = self.notes.get(name, LINKS.get(words) or re.sub("^accident |^polling | credits$", "", words))
         return f"{value:.0f}" if isinstance(value, float) else value
 
     def _sentence(self, text):
         """The answer in a tuple, if this sentence asks for it. Otherwise it sets what "that" stands for."""
         get = self.notes.get
-        if found := re.fullmatch(rf"(?:How many|Count the|I need the number of) ({KINDS})s(?: are there)?( .*)", text):
+        if found := re.fullmatch(
+            rf"(?:How many|What is the number of|I need the number of) ({KINDS})s(?: are there)?( .*)", text
+        ):
             return (str(len(self._select(found[1], found[2]))),)
         if found := re.fullmatch(rf"(?:When|On what date) (?:was|did) (.+) ({EVENT})", text):
             return (get(self._thing(found[1]), EVENTS[found[2]]),)
         for idiom, field in IDIOMS.items():
             if found := re.fullmatch(idiom, text):
                 return (get(self._thing(found[1]), field),)
-        if found := re.fullmatch(rf"(?:{ASKS}) (.+?)(?:, in \w+)?", text):
+        if found := re.fullmatch(rf"(?:{ASKS}) (?:who )?(.+?)(?:, in \w+| is| was)?", text):
             return (self._thing(found[1]),)
-        if found := re.fullmatch(r"(?:Of|Among|Compare) (.+), (?:take|find|and pick) the \w+ (.+)", text):
-            self.that = self._best(found[1], found[2])
-        elif found := re.fullmatch(
-            r"(?:There is only one|(?:Find|Then find|From there, find|Look up|I'm interested in)( the)?) (.+)", text
-        ):
-            self.that = self._thing(f"the {found[2]}" if found[1] or text.startswith("There") else found[2])
+        if found := re.fullmatch(rf"(?:{TOPICS}) (.+)", text.replace("There is only one", "This is about the")):
+            self.that = self._thing(found[1])
         return None
 
     def _thing(self, text):
         get = self.notes.get
         if re.fullmatch(r"that \w+", text):
             return self.that
+        if found := re.fullmatch(rf"whichever of (.+) and (.+?) ({BEST})", text):
+            return self._best([self._thing(found[1]), self._thing(found[2])], found[3])
+        if found := re.fullmatch(rf"the ({KINDS}) (?:that |who )?({BEST})(?:, among those (.+))?", text):
+            return self._best(self._select(found[1], found[3] or ""), found[2])
         if found := re.fullmatch(rf"the ({NOUNS}) of (.+)", text):
             return get(self._thing(found[2]), found[1])
         if found := re.fullmatch(r"the ship (?:that (?=[^a-z]|the )|(?=that ))(.+) arrived on", text):
@@ -186,12 +191,8 @@ class Solver:
             return get(self._thing(found[1]), found[2])
         return read_value(re.sub(rf"^the (?:(?:{KINDS}) )?", "", text))
 
-    def _best(self, rivals, test):
-        if group := re.fullmatch(rf"all the ({KINDS})s(.*)", rivals):
-            names = self._select(group[1], group[2])
-        else:
-            names = [self._thing(name) for name in rivals.split(" and ")]
-        named = re.fullmatch(rf"with (?:the )?\w+ ({NOUNS})", test)
+    def _best(self, names, test):
+        named = re.fullmatch(rf"(?:with|has|had) (?:the )?\w+ ({NOUNS})", test)
         field = named[1] if named else EVENTS[re.search(rf"\b({EVENT})\b", test)[1]]
         values = [self.notes.get(name, field) for name in names]
         best = (max if re.search(r"high|large|late|recently|\bmo(re|st)\b", test) else min)(values)

@@ -6,7 +6,7 @@ from scenario_compiler.core.dice import Dice
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Date, Entity
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.worlds.questions import ask
+from scenario_compiler.worlds.questions import KINDS, ask
 from tests.compiler.worlds.tiny import plainly, world_of
 
 TOWNS = [
@@ -155,7 +155,14 @@ def test_a_count_goes_through_lists():
         ({"skip": ["trad"]}, "no entity has a field `trad`", "did you mean `trade`?"),
         ({"skip": [1]}, "`skip` must be a list of names", None),
         ({"kinds": ["counts"]}, "no kind of question called `counts`", "did you mean `count`?"),
-        ({"kinds": []}, "`kinds` is empty", "the kinds are hops, reverse, description, comparison, superlative, count"),
+        ({"kinds": []}, "`kinds` is empty", f"the kinds are {', '.join(KINDS)}"),
+        ({"difficulty": 6}, "`difficulty` must be a whole number from 1 to 5, not 6", None),
+        ({"language": "fr"}, '`language` must be "en" or "zh", not "fr"', None),
+        (
+            {"language": "zh"},
+            "no `zh` label for `Town`, `Town.founded`",
+            'add them to the world: `labels: {zh: {Town: "…"}}`',
+        ),
     ],
 )
 def test_a_wrong_argument_is_named(options, message, hint):

@@ -9,13 +9,13 @@ import scenario
 from scenario.agents import scripts
 from scenario_compiler.text.hits import parse_hits
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.worlds.questions import KINDS
 from tests.compiler.worlds import searcher
 from tests.compiler.worlds.solver import Notes, Solver
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 WORLDS = ["mars_history", "phone_market", "company_intranet"]
 TASKS = [f"{world}_{task}" for world in WORLDS for task in ("hops", "table")]
+KINDS = ["hops", "reverse", "description", "comparison", "superlative", "count"]
 
 
 @cache

@@ -10,6 +10,7 @@ from scenario_compiler.core.dice import Dice
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Entity, Kind, Value
 from scenario_compiler.worlds.questions.facts import Facts, can_rank, in_random_order, is_single, items_of, reader_key
+from scenario_compiler.worlds.questions.levels import Level
 from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
 
 # A group must be small enough to read through in an episode.
@@ -28,6 +29,7 @@ class Search:
     fields: dict[str, list[str]]
     """What may be asked about, by kind."""
     budget: int
+    level: Level
     ranked: set[int] = dataclasses.field(default_factory=set)
     """The ids of the groups whose superlatives have been tried."""
     left_to_chance: bool = False
@@ -49,6 +51,15 @@ class Search:
                     yield (Step(entity, field),)
             elif isinstance(value, Entity) and value not in seen and self.facts.states(entity, field):
                 yield from ((Step(entity, field), *rest) for rest in self.walks(value, length - 1, seen))
+
+    def ways(
+        self, start: Entity, length: int, seen: tuple[Entity, ...] = ()
+    ) -> Iterator[tuple[tuple[Step, ...], Entity]]:
+        """Every entity that lies `length` steps from `start` and has not been met on the way, with those steps."""
+        for way in self.walks(start, length, seen) if length else [()]:
+            end = way[-1].value if way else start
+            if isinstance(end, Entity) and end not in (*seen, *(step.entity for step in way)):
+                yield way, end
 
     def all_state(self, entities: list[Entity], field: str) -> bool:
         return all(self.facts.states(entity, field) for entity in entities)
@@ -139,12 +150,12 @@ def _ranked(search: Search, start: Entity) -> Iterator[Opening]:
                 yield from search.contests(group.members, group)
 
 
-def counted(search: Search, start: Entity) -> Iterator[Selection]:
+def counted(search: Search, start: Entity, sizes: range = COUNTED) -> Iterator[Selection]:
     if search.hops > 1:
-        yield from search.groups_pointing_at(start, search.hops - 1, COUNTED)
+        yield from search.groups_pointing_at(start, search.hops - 1, sizes)
         return
     for group in search.groups_of(start):
-        if len(group.members) in COUNTED and search.all_state(group.members, group.conditions[0].field):
+        if len(group.members) in sizes and search.all_state(group.members, group.conditions[0].field):
             yield group
 
 

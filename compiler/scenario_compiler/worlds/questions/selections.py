@@ -153,14 +153,14 @@ def _window(field: str, values: list[Value], start: int, end: int) -> Condition 
     if any(0 < edge < len(values) and values[edge - 1] == values[edge] for edge in (start, end)):
         return None
     if start == 0:
-        return Condition(field, "below", _round_between(values[end - 1], values[end]) or values[end])
+        return Condition(field, "below", round_between(values[end - 1], values[end]) or values[end])
     if end == len(values):
-        return Condition(field, "above", _round_between(values[start - 1], values[start]) or values[start - 1])
-    lower = _round_between(values[start - 1], values[start]) or values[start]
-    return Condition(field, "between", lower, _round_between(values[end - 1], values[end]) or values[end - 1])
+        return Condition(field, "above", round_between(values[start - 1], values[start]) or values[start - 1])
+    lower = round_between(values[start - 1], values[start]) or values[start]
+    return Condition(field, "between", lower, round_between(values[end - 1], values[end]) or values[end - 1])
 
 
-def _round_between(low: Value, high: Value) -> Value:
+def round_between(low: Value, high: Value) -> Value:
     """The value strictly between two that a person would pick, or None."""
     return next((value for value in _round_values(low, high) if low < value < high), None)
 

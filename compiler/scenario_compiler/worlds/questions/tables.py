@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
+from operator import methodcaller
 
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.dice import Dice
@@ -13,18 +14,26 @@ from scenario_compiler.evaluator.world import World
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.secrets import Secrets
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, is_single
-from scenario_compiler.worlds.questions.plans import Selection
+from scenario_compiler.worlds.questions.languages import writer_of
+from scenario_compiler.worlds.questions.levels import level_of
+from scenario_compiler.worlds.questions.plans import Candidate, Selection, Step
 from scenario_compiler.worlds.questions.selections import Selector
-from scenario_compiler.worlds.questions.wording import Writer
 
 
 def ask_table(
-    dice: Dice, world: World, kind: Kind, rows: Sequence[int] | int = range(5, 16), columns: int | list[str] = 3
+    dice: Dice,
+    world: World,
+    kind: Kind,
+    rows: Sequence[int] | int | None = None,
+    columns: int | list[str] | None = None,
+    difficulty: int | None = None,
+    language: str = "en",
 ) -> dict[str, Value]:
-    """A question, as `{text, answer, evidence}`. Each row of the answer has `name` and the `columns`."""
-    facts, sizes = Facts.of(world), _sizes(rows, kind)
-    fields, count = _columns(kind, columns)
-    choices, words = Dice(dice.bits()), Dice(dice.bits())
+    """A question whose answer has `name` and the `columns` in each row. `difficulty` decides what is not given."""
+    level = level_of(difficulty)
+    facts, sizes = Facts.of(world), _sizes(level.rows if rows is None else rows, kind)
+    fields, count = _columns(kind, level.columns if columns is None else columns)
+    choices, writer = Dice(dice.bits()), writer_of(language, Dice(dice.bits()), facts)
     fields = [field for field in fields if field in facts.stated_fields(kind) and is_single(facts.example(kind, field))]
     # A column that the condition gives away is the last resort.
     for may_tell in (False, True) if sizes and len(fields) >= count else ():
@@ -33,8 +42,8 @@ def ask_table(
             tested = {condition.field for condition in group.conditions}
             offered = [field for field in choices.shuffled(fields) if may_tell or field not in tested]
             chosen = _fitting(facts, group, sorted(offered, key=tested.__contains__), count)
-            if question := _question(Writer(words, facts), group, [field for field in fields if field in chosen]):
-                return question
+            if table := _table(facts, group, [field for field in fields if field in chosen]):
+                return table.record(table.write(writer), facts)
     raise Fault(
         f"no condition on `{kind.name}` gives a table of that many rows with {count} column{'s' * (count > 1)}",
         "every cell must be one value, stated in the text of its entity's first page and not in its title or URL; "
@@ -51,15 +60,17 @@ def _fitting(facts: Facts, group: Selection, offered: list[str], count: int) -> 
     return chosen if len(chosen) == count else []
 
 
-def _question(writer: Writer, group: Selection, columns: list[str]) -> dict[str, Value] | None:
+def _table(facts: Facts, group: Selection, columns: list[str]) -> Candidate | None:
     if not columns:
         return None
     answer = [{field: _cell(entity.field(field)) for field in ("name", *columns)} for entity in group.members]
     # A title such as "Nova 5 Pro" also names the row "Nova 5", and must not show that row's cells either.
-    secrets = Secrets(answer)
-    if any(secrets.shown_in(f"{page.url}\n{page.title}") for page in map(writer.facts.page, group.members)):
+    secrets, cells = Secrets(answer), [Step(entity, field) for entity in group.members for field in columns]
+    pages = dict.fromkeys([*map(facts.page, group.members), *facts.pages(cells)])
+    if any(secrets.shown_in(f"{page.url}\n{page.title}") for page in pages):
         return None
-    return {"text": writer.table(group, columns), "answer": answer, "evidence": list(group.members)}
+    write, withheld = methodcaller("table", group, columns), [cell.fact for cell in cells]
+    return Candidate(answer, list(group.members), write, [*group.reads, *cells], withheld, group.facts)
 
 
 def _cell(value: Value) -> Value:

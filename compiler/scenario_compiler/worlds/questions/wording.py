@@ -1,19 +1,13 @@
-"""Puts a planned question into words."""
+"""Puts a planned question into English. It says what is wanted, and never what to look up first."""
 
 from __future__ import annotations
 
-import re
-from typing import NamedTuple
-
-from scenario_compiler.core.dice import Dice
-from scenario_compiler.core.values import Date, Entity, Kind, Value
-from scenario_compiler.text.dates import read_iso_date
-from scenario_compiler.text.hits import show_date
+from scenario_compiler.core.values import Entity, Value
 from scenario_compiler.worlds import vocabulary
-from scenario_compiler.worlds.english import Sort, Words, field_words, is_occasion, kind_noun, plural
-from scenario_compiler.worlds.names import is_person_name
-from scenario_compiler.worlds.questions.facts import Facts, is_number
-from scenario_compiler.worlds.questions.plans import Condition, Contest, Opening, Selection, Step
+from scenario_compiler.worlds.english import Sort, Words, indefinite, is_occasion, plural
+from scenario_compiler.worlds.questions.facts import sort_of
+from scenario_compiler.worlds.questions.phrases import Phrase, Phraser, shown
+from scenario_compiler.worlds.questions.plans import UNKNOWN, Contest, Opening, Selection, Step
 
 _FORMS = {
     "name": ["Answer with the name only.", "Just give the full name.", "Reply with the full name and nothing else."],
@@ -28,79 +22,87 @@ _FORMS = {
         "Answer with the bare term, in the source's own words.",
     ],
 }
-_REQUESTS = ["I'm trying to find out {}.", "Can you find {}?", "I need to know {}.", "Please look up {}."]
-_POINTERS = ["Find {}.", "Look up {}.", "I'm interested in {}."]
-_NEXT = ["Then find {}.", "From there, find {}."]
+_REQUESTS = ["I'm trying to find out {}.", "Can you tell me {}?", "I need to know {}.", "Do you know {}?"]
+_TOPICS = ["I'm interested in {}.", "I have a question about {}.", "I've been reading about {}.", "This is about {}."]
+_RIDDLES = ["I'm thinking of {}.", "I once read about {}.", "I've forgotten the name of {}."]
 _TABLES = [
     "List every {each}, with {columns}.",
     "I need a table of all the {all}. For each, give {columns}.",
-    "Find all the {all}. For each one, tell me {columns}.",
+    "I'm comparing all the {all}. For each one, tell me {columns}.",
     "Put together a table of every {each}, showing {columns}.",
 ]
 _COUNTS = [
     "How many {noun} are there {clauses}?",
-    "Count the {noun} {clauses}.",
+    "What is the number of {noun} {clauses}?",
     "I need the number of {noun} {clauses}.",
 ]
-# For each test: its words before a date that is an event's, before another date, and before a number.
-_TESTS = {
-    "is": ("on", "", ""),
-    "year": ("in", "in", "in"),
-    "above": ("after", "after", "over"),
-    "below": ("before", "before", "under"),
-    "between": ("between", "between", "between"),
-}
+_TOTALS = [
+    "What is the total {noun}{unit} of all the {group}?",
+    "I need the combined {noun}{unit} of all the {group}.",
+    "Across all the {group}, what is the total {noun}{unit_last}?",
+]
+_TALLIES = [
+    "In total, how many {counted} do the {group} have?",
+    "Across all the {group}, how many {counted} are there?",
+]
 # The words for the lowest and the highest: of two, then of many.
 _EXTREMES = {
     "time": (("the earlier", "the later"), ("the earliest", "the latest")),
     "event": (("first", "later"), ("first", "most recently")),
     "count": (("fewer", "more"), ("the fewest", "the most")),
     "size": (("the smaller", "the larger"), ("the smallest", "the largest")),
+    "length": (("the shorter", "the greater"), ("the shortest", "the greatest")),
     "level": (("the lower", "the higher"), ("the lowest", "the highest")),
 }
+_PAST = {"is": "was", "does": "did"}
 
 
-class Phrase(NamedTuple):
-    """Words for an entity. `depth` counts the clauses nested in them."""
-
-    text: str
-    depth: int = 0
-
-
-class Writer:
-    def __init__(self, dice: Dice, facts: Facts) -> None:
-        self.dice = dice
-        self.facts = facts
+class English(Phraser):
+    no_answer = f'If the sources give no answer, reply "{UNKNOWN}".'
 
     def chain(self, opening: Opening, steps: tuple[Step, ...]) -> str:
         sentences, subject = self._opening(opening)
-        deepest, follows_order = 1 + self.dice.below(2), isinstance(opening.by, Contest)
+        deepest = 1 + self.dice.below(2)
         for step in steps:
             is_last = step is steps[-1]
-            if subject.depth >= deepest + (not sentences and is_last and self.dice.below(2)):
-                pointers = [_NEXT[len(sentences) > 1]] if follows_order else _POINTERS
-                sentences.append(self.dice.choice(pointers).format(subject.text))
-                subject, follows_order = self._that(step.entity.kind), True
+            # A second sentence of introduction reads badly, so a phrase may then grow longer.
+            slack = 3 if sentences else is_last and self.dice.below(2)
+            if subject.depth >= deepest + slack or (step.on and subject.depth):
+                kind = step.entity.kind
+                certain = f"A certain {self.that(kind).text.removeprefix('that ')} is {{}}."
+                sentences.append((certain if sentences else self.dice.choice(_TOPICS)).format(subject.text))
+                subject = self.that(kind)
             if not is_last:
-                subject = self._of(step, subject, is_inner=True)
-        question = self._question(steps[-1], subject, alone=not sentences)
-        return " ".join([*sentences, question, self._form(steps[-1].value)])
+                subject = self.of(step, subject, is_inner=True)
+        last = steps[-1]
+        question = (
+            self._question_of_the_past(last, subject) if last.on else self._question(last, subject, not sentences)
+        )
+        return " ".join([*sentences, question, self._form(last.value)])
 
     def count(self, group: Selection) -> str:
-        noun = plural(kind_noun(group.kind.name))
-        question = self.dice.choice(_COUNTS).format(noun=noun, clauses=self._clauses(group, many=True))
-        # Whoever the question starts from is easily left out of the count.
-        counted = [self._name(entity).text for entity in group.via[:1] if entity in group.members]
-        return " ".join([question, *(f"Include {name}." for name in counted), self._form(0)])
+        noun = plural(self.noun(group.kind))
+        question = self.dice.choice(_COUNTS).format(noun=noun, clauses=self.clauses(group, many=True))
+        return " ".join([question, *self._included(group), self._form(0)])
+
+    def total(self, group: Selection, field: str) -> str:
+        words = self.words(group.kind, field)
+        question = self.dice.choice(_TALLIES if words.counted else _TOTALS).format(
+            group=self._all(group),
+            counted=words.counted,
+            noun=words.noun,
+            unit=words.unit and f", in {words.unit},",
+            unit_last=words.unit and f", in {words.unit}",
+        )
+        return " ".join([question, *self._included(group), self._form(0)])
 
     def table(self, group: Selection, columns: list[str]) -> str:
-        noun = kind_noun(group.kind.name)
         request = self.dice.choice(_TABLES).format(
-            each=f"{noun} {self._clauses(group)}".strip(),
-            all=f"{plural(noun)} {self._clauses(group, many=True)}".strip(),
+            each=f"{self.noun(group.kind)} {self.clauses(group)}".strip(),
+            all=self._all(group),
             columns=_listed([self._column(group.members[0], field) for field in columns]),
         )
-        sorts = {self._sort(group.kind, field) for field in columns}
+        sorts = {self.sort(group.kind, field) for field in columns}
         notes = [
             note
             for sort, note in (("date", "dates as YYYY-MM-DD"), ("number", "numbers without units"))
@@ -109,170 +111,112 @@ class Writer:
         form = f"Answer with a Markdown table that has the columns {' | '.join(['name', *columns])}."
         return " ".join([request, form, *([f"Write {_listed(notes)}."] if notes else [])])
 
+    def _all(self, group: Selection) -> str:
+        return f"{plural(self.noun(group.kind))} {self.clauses(group, many=True)}".strip()
+
+    def _included(self, group: Selection) -> list[str]:
+        """Whoever the question starts from is easily left out."""
+        return [f"Include {self.name(entity).text}." for entity in group.via[:1] if entity in group.members]
+
     def _column(self, entity: Entity, field: str) -> str:
-        words, value = self._words(entity.kind, field), entity.field(field)
+        words, value = self.words(entity.kind, field), entity.field(field)
         if not words.verb or not isinstance(value, Entity):
             return f"the {words.measure}"
-        noun, is_person = kind_noun(value.kind.name), self._is_person(entity.kind)
+        noun, is_person = self.noun(value.kind), self.facts.are_people(entity.kind)
         if words.verb.doing:
-            return f"the {noun} {self._who(value.kind)} {words.verb.doing} {'them' if is_person else 'it'}"
+            return f"the {noun} {self.who(value.kind)} {words.verb.doing} {'them' if is_person else 'it'}"
         return f"the {noun} they {words.verb.plural}" if is_person else f"the {noun} it {words.verb.singular}"
 
     def _opening(self, opening: Opening) -> tuple[list[str], Phrase]:
         kind, by = opening.subject.kind, opening.by
         if by is None:
-            return [], self._name(opening.subject)
+            return [], self.name(opening.subject)
         if isinstance(by, Contest):
-            return [self._contest(by)], self._that(kind)
-        noun, clauses = kind_noun(kind.name), self._clauses(by)
+            return [self.dice.choice(_TOPICS).format(self._winner(by))], self.that(kind)
+        if by.is_vague:
+            return self._riddle(by), self.that(kind, "this")
+        noun, clauses = self.noun(kind), self.clauses(by)
         if self.dice.below(3) == 0:
-            return [f"There is only one {noun} {clauses}."], self._that(kind)
+            return [f"There is only one {noun} {clauses}."], self.that(kind)
         return [], Phrase(f"the {noun} {clauses}", 1 + len(by.conditions) + len(by.via))
 
-    def _contest(self, contest: Contest) -> str:
+    def _riddle(self, group: Selection) -> list[str]:
+        """A sentence or a part for each clue, since an "and" after "a company that…" could go with either."""
+        kind, conditions = group.kind, group.conditions
+        one, clauses = indefinite(self.noun(kind)), [self.clause(kind, condition) for condition in conditions]
+        said = [
+            self.statement(kind, clause, is_plain=bool(at and conditions[at - 1].inner))
+            for at, clause in enumerate(clauses)
+        ]
+        if self.dice.below(3) == 0:
+            return [f"Here is what I know about {one}: {'; '.join(said)}."]
+        first = self.dice.choice(_RIDDLES).format(f"{one} {self.relative(kind, clauses[0])}")
+        return [first, *(f"{text[0].upper()}{text[1:]}." for text in said[1:])]
+
+    def _winner(self, contest: Contest) -> str:
         kind = contest.rivals[0].kind
-        noun, words = kind_noun(kind.name), self._words(kind, contest.field)
-        scale = _scale(words, self._sort(kind, contest.field))
-        extreme = _EXTREMES[scale][contest.among is not None][contest.highest]
-        best = f"with {extreme} {words.counted or words.noun}"
-        if words.event:
-            best = f"{self._who(kind)} {words.event.singular} {extreme}"
-        if contest.among:
-            rivals = f"all the {plural(noun)} {self._clauses(contest.among, many=True)}".strip()
-            return self.dice.choice([f"Of {rivals}, take the one {best}.", f"Among {rivals}, find the one {best}."])
-        pair = " and ".join(self._name(rival).text for rival in contest.rivals)
-        return self.dice.choice([f"Of {pair}, take the one {best}.", f"Compare {pair}, and pick the one {best}."])
+        words = self.words(kind, contest.field)
+        extreme = _EXTREMES[_scale(words, self.sort(kind, contest.field))][contest.among is not None][contest.highest]
+        feature = f"{extreme} {words.counted or words.noun}"
+        if not contest.among:
+            has = "had" if is_occasion(kind.name) else "has"
+            pair = " and ".join(self.name(rival).text for rival in contest.rivals)
+            return f"whichever of {pair} " + (
+                f"{words.event.singular} {extreme}" if words.event else f"{has} {feature}"
+            )
+        best = f"{self.who(kind)} {words.event.singular} {extreme}" if words.event else f"with {feature}"
+        rivals = f", among those {self.clauses(contest.among, many=True)}" if contest.among.conditions else ""
+        return f"the {self.noun(kind)} {best}{rivals}"
 
     def _question(self, step: Step, subject: Phrase, alone: bool) -> str:
         kind, value = step.entity.kind, step.value
-        words, style = self._words(kind, step.field), self.dice.below(4)
+        words, style = self.words(kind, step.field), self.dice.below(4)
         if words.event and (style or words.noun.startswith('"')):
             when = self.dice.choice(["When", "On what date"]) if isinstance(value, str) else "In what year"
             return f"{when} {words.event.helper} {subject.text} {words.event.rest}?"
-        is_person = isinstance(value, Entity) and self._is_person(value.kind)
         if words.verb:
-            what = "Who" if is_person else f"Which {kind_noun(value.kind.name)}" if isinstance(value, Entity) else ""
             if words.verb.doing:
-                return f"{what or 'Who'} {words.verb.doing} {subject.text}?"
-            return f"{what or 'What'} {words.verb.helper} {subject.text} {words.verb.rest}?"
+                return f"{self._which(words, value) or 'Who'} {words.verb.doing} {subject.text}?"
+            return f"{self._which(words, value) or 'What'} {words.verb.helper} {subject.text} {words.verb.rest}?"
         if words.counted:
             return f"How many {words.counted} {'did' if is_occasion(kind.name) else 'does'} {subject.text} have?"
         unit = f", in {words.unit}" if words.unit else ""
-        if style and (idiom := self._idiom(vocabulary.QUESTIONS, kind, words)):
+        if style and (idiom := self.idiom(vocabulary.QUESTIONS, kind, words)):
             return f"{idiom.format(subject.text)}{unit}?"
-        wanted = self._of(step, subject).text + unit
+        wanted, what = self.of(step, subject).text + unit, self._what(words, value)
         if style == 0 and alone:
-            return self.dice.choice(_REQUESTS).format(wanted)
-        return f"{'Who' if is_person else 'What'} {self._be(kind)} {wanted}?"
+            return self.dice.choice(_REQUESTS).format(f"who {wanted} {self.be(kind)}" if what == "Who" else wanted)
+        return f"{what} {self.be(kind)} {wanted}?"
 
-    def _idiom(self, idioms: dict[str, str], kind: Kind, words: Words) -> str | None:
-        return idioms.get(words.noun) if words.noun not in vocabulary.PERSONAL or self._is_person(kind) else None
+    def _question_of_the_past(self, step: Step, subject: Phrase) -> str:
+        words, value = self.words(step.entity.kind, step.field), step.value
+        if words.verb:
+            helper = _PAST.get(words.verb.helper, words.verb.helper)
+            asked = f"{self._which(words, value) or 'What'} {helper} {subject.text} {words.verb.rest}"
+        elif words.counted:
+            asked = f"How many {words.counted} did {subject.text} have"
+        else:
+            unit = f" (in {words.unit})" if words.unit else ""
+            asked = f"{self._what(words, value)} was {self.of(step, subject).text}{unit}"
+        day, inner = shown(step.on), asked[0].lower() + asked[1:]
+        return self.dice.choice([f"{asked} on {day}?", f"{asked} as of {day}?", f"As of {day}, {inner}?"])
+
+    def _what(self, words: Words, value: Value) -> str:
+        is_role = sort_of(value) == "other" and words.noun.rpartition(" ")[2] in vocabulary.ROLES
+        return "Who" if is_role or self.facts.is_person(value) else "What"
+
+    def _which(self, words: Words, value: Value) -> str:
+        if self._what(words, value) == "Who":
+            return "Who"
+        return f"Which {self.noun(value.kind)}" if isinstance(value, Entity) else ""
 
     def _form(self, answer: Value) -> str:
         is_name = isinstance(answer, Entity) or (isinstance(answer, str) and answer.istitle())
-        form = self.dice.choice(_FORMS.get("name" if is_name else _sort_of(answer), _FORMS["text"]))
+        form = self.dice.choice(_FORMS.get("name" if is_name else sort_of(answer), _FORMS["text"]))
         # `exact` would refuse "the Payroll team" for "Payroll".
-        extra = self._name(answer).text.replace(answer.name, "", 1).split() if isinstance(answer, Entity) else []
+        extra = self.name(answer).text.replace(answer.name, "", 1).split() if isinstance(answer, Entity) else []
         quoted = [f'"{word}"' for word in extra]
         return f"{form} Leave out {_listed(quoted)}." if quoted else form
-
-    def _of(self, step: Step, subject: Phrase, is_inner: bool = False) -> Phrase:
-        words, value = self._words(step.entity.kind, step.field), step.value
-        if words.verb and isinstance(value, Entity):
-            noun = kind_noun(value.kind.name)
-            if words.verb.doing:
-                return Phrase(
-                    f"the {noun} {self._who(value.kind)} {words.verb.doing} {subject.text}", subject.depth + 2
-                )
-            link = "" if subject.text.startswith("that ") else "that "
-            return Phrase(f"the {noun} {link}{subject.text} {words.verb.singular}", subject.depth + 2)
-        # A possessive spares the reader "the trade of the captain of that ship".
-        is_short = subject.text.startswith("that ") or (is_inner and len(subject.text) < 24)
-        if subject.depth == 0 and not subject.text.endswith("s") and (is_short or self._is_person(step.entity.kind)):
-            return Phrase(f"{subject.text}'s {words.noun}", 1)
-        return Phrase(f"the {words.noun} of {subject.text}", subject.depth + 1)
-
-    def _clauses(self, group: Selection, many: bool = False) -> str:
-        return " and ".join(self._clause(group.kind, condition, many) for condition in group.conditions)
-
-    def _clause(self, kind: Kind, condition: Condition, many: bool) -> str:
-        words, value = self._words(kind, condition.field), self._value(condition, self._words(kind, condition.field))
-        last = condition.via[-1] if condition.via else None
-        if last and (last.entity.kind.name, last.field) == (kind.name, condition.field):
-            return self._same_as(kind, condition, many)
-        idiom = self._idiom(vocabulary.CLAUSES, kind, words)
-        verb = field_words(idiom, "other").verb if idiom else words.verb
-        if verb and condition.test in ("is", "includes"):
-            return f"{self._who(kind)} {verb.plural if many else verb.singular} {value}"
-        if condition.test == "includes":
-            return f"whose {words.noun} {'include' if words.noun.endswith('s') else 'includes'} {value}"
-        is_date = self._sort(kind, condition.field) == "date"
-        of_event, of_date, of_number = _TESTS[condition.test]
-        if words.counted:
-            return " ".join(filter(None, ["with", of_number, value, words.counted]))
-        if words.event:
-            link = "in" if condition.test == "is" and not is_date else of_event
-            return f"{self._who(kind)} {words.event.plural if many else words.event.singular} {link} {value}"
-        return " ".join(filter(None, ["whose", words.noun, self._be(kind), of_date if is_date else of_number, value]))
-
-    def _same_as(self, kind: Kind, condition: Condition, many: bool) -> str:
-        words, other = self._words(kind, condition.field), self._reached(condition.via[0].entity, condition.via[:-1])
-        if words.verb:
-            verb, noun = words.verb.plural if many else words.verb.singular, kind_noun(condition.value.kind.name)
-            return f"{self._who(kind)} {verb} the same {noun} as {other}"
-        return f"with the same {words.noun} as {other}"
-
-    def _reached(self, start: Entity, steps: tuple[Step, ...]) -> str:
-        phrase = self._name(start)
-        for step in steps:
-            phrase = self._of(step, phrase)
-        return phrase.text
-
-    def _value(self, condition: Condition, words: Words) -> str:
-        if condition.via:
-            return self._reached(condition.via[0].entity, condition.via)
-        if isinstance(condition.value, Entity):
-            return self._name(condition.value).text
-        shown = " and ".join(_shown(value) for value in (condition.value, condition.upper) if value is not None)
-        return " ".join(filter(None, [shown, words.unit, "(inclusive)" if condition.test == "between" else ""]))
-
-    def _name(self, entity: Entity) -> Phrase:
-        if self.facts.is_ambiguous(entity):
-            return Phrase(f"the {kind_noun(entity.kind.name)} {entity.name}")
-        # The entity's own page shows whether people say "the Kestrel" or "the Payroll team".
-        text = self.facts.page(entity).text if self.facts.has_page(entity) else ""
-        before, _, after = text.partition(entity.name)
-        if not after or not re.search(r"\b[Tt]he \Z", before[-5:]):
-            return Phrase(entity.name)
-        noun = kind_noun(entity.kind.name)
-        return Phrase(
-            f"the {entity.name} {noun}" if re.match(rf" {re.escape(noun)}\b", after) else f"the {entity.name}"
-        )
-
-    def _that(self, kind: Kind) -> Phrase:
-        return Phrase(f"that {'person' if self._is_person(kind) else kind_noun(kind.name)}")
-
-    def _who(self, kind: Kind) -> str:
-        return "who" if self._is_person(kind) else "that"
-
-    def _be(self, kind: Kind) -> str:
-        return "was" if is_occasion(kind.name) else "is"
-
-    def _is_person(self, kind: Kind) -> bool:
-        sample = kind[:8]
-        return kind_noun(kind.name).split()[-1] in vocabulary.PEOPLE or all(is_person_name(it.name) for it in sample)
-
-    def _sort(self, kind: Kind, field: str) -> Sort:
-        return _sort_of(self.facts.example(kind, field))
-
-    def _words(self, kind: Kind, field: str) -> Words:
-        return field_words(field, self._sort(kind, field), kind.name)
-
-
-def _sort_of(value: Value) -> Sort:
-    if isinstance(value, str) and read_iso_date(value):
-        return "date"
-    return "number" if is_number(value) else "list" if isinstance(value, list) else "other"
 
 
 def _scale(words: Words, sort: Sort) -> str:
@@ -281,14 +225,9 @@ def _scale(words: Words, sort: Sort) -> str:
         "time": sort == "date" or words.noun.endswith("year"),
         "count": words.counted,
         "size": words.noun.rpartition(" ")[2] in vocabulary.SIZES,
+        "length": words.noun.endswith(("length", "distance")),
     }
     return next((scale for scale, fits in scales.items() if fits), "level")
-
-
-def _shown(value: Value) -> str:
-    if isinstance(value, Date):
-        return show_date(value)
-    return f"{value:,}" if is_number(value) and abs(value) >= 10_000 else str(value)
 
 
 def _listed(items: list[str]) -> str:

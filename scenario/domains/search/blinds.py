@@ -1,0 +1,140 @@
+"""A world's pages as a search sees them under `withhold`: without the words that state the withheld facts.
+
+The search ranks and previews these, so neither the hits nor their order depend on what was taken out.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from scenario.domains.search.previews import GAP
+from scenario_compiler.builtins.worlds import Withhold
+from scenario_compiler.core.values import Entity, Value
+from scenario_compiler.evaluator.world import Page, World
+from scenario_compiler.text.mentions import Needle, Reading, needles
+from scenario_compiler.worlds.questions.facts import Facts
+
+# A heading, a line of a list or table, or a paragraph.
+_ROW = r"[ \t]*(?:[-*] |\||[0-9]+\. )"
+_BLOCK = re.compile(rf"^(?:(?P<heading>#+ .*)|(?P<row>{_ROW}.*)|.+(?:\n(?!{_ROW}|#+ ).+)*)", re.MULTILINE)
+_LINK = re.compile(r"\[[^\[\]\n]*\]\([^()\s]*\)")
+
+
+@dataclass
+class _Topic:
+    """What is withheld about one subject."""
+
+    name: list[Needle]
+    values: list[Needle] = field(default_factory=list)
+    unlisted: list[Needle] = field(default_factory=list)
+    """The values that no ranking may tie to it. The others are only kept out of previews."""
+    answers: list[Needle] = field(default_factory=list)
+    """The unlisted values that are its own, and no decoys."""
+
+
+class Blind:
+    def __init__(self, world: World, effect: Withhold, naming: Callable[[Value], Iterable[Page]]) -> None:
+        """`naming` gives the pages that may name a subject."""
+        self.secrets = effect.secrets
+        self.ranked: dict[Page, str] = {}
+        """The text to rank a page by, where that is not its own."""
+        self._shown: dict[Page, Page | None] = {}
+        topics: dict[Page, list[_Topic]] = {}
+        for subject, topic in _topics(Facts.of(world), effect).items():
+            for page in naming(subject):
+                topics.setdefault(page, []).append(topic)
+        for page, found in topics.items():
+            self._cover(page, found)
+
+    def shown(self, page: Page) -> Page | None:
+        """The page to make a hit from, or None if its very title or URL states a withheld fact."""
+        return self._shown.get(page, page)
+
+    def _cover(self, page: Page, topics: list[_Topic]) -> None:
+        heading, labels = (
+            Reading(f"{page.url}\n{page.title}"),
+            Reading(f"{page.url}\n{page.title}\n{page.subject or ''}"),
+        )
+        own = [topic for topic in topics if _has(labels, topic.name)]
+        if any(_has(heading, topic.answers) for topic in own):
+            self._shown[page] = None
+            return
+        text = _without(page.text, labels, [(topic.name, topic.values) for topic in topics])
+        is_dated = page.date and not any(_has(Reading(page.date), topic.values) for topic in topics)
+        self._shown[page] = replace(page, text=text, date=page.date if is_dated else None)
+        if any(len(topic.unlisted) < len(topic.values) for topic in topics):
+            text = _without(page.text, labels, [(topic.name, topic.unlisted) for topic in topics])
+        if text != page.text:
+            self.ranked[page] = text
+
+
+def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
+    topics: dict[Value, _Topic] = {}
+    for subject, value in effect.facts:
+        topic = topics.setdefault(subject, _Topic(needles(subject)))
+        topic.values += needles(value)
+        if not effect.is_clue(subject, value):
+            topic.answers += needles(value)
+            # A ship's captain came on that ship. If only the captain's page stopped saying so, that would tell.
+            decoys = [other for other in _related(facts, subject, value) if not effect.is_clue(subject, other)]
+            topic.values += needles(decoys)
+            topic.unlisted += needles([value, *decoys])
+    return topics
+
+
+def _related(facts: Facts, subject: Value, value: Value) -> list[Entity]:
+    """The other entities of the value's kind that the subject has anything to do with."""
+    if not isinstance(subject, Entity) or not isinstance(value, Entity):
+        return []
+    return [other for other in facts.neighbours(subject, value.kind) if other not in (subject, value)]
+
+
+def _has(reading: Reading, wanted: list[Needle]) -> bool:
+    return any(map(reading.has, wanted))
+
+
+def _without(text: str, labels: Reading, pairs: list[tuple[list[Needle], list[Needle]]]) -> str:
+    """`text` with a gap for each value where its subject is spoken of, and for each subject under its value."""
+    pieces, done = [], 0
+    for block, reading, above, prose in _blocks(text):
+        cut: list[Needle] = []
+        for name, values in pairs:
+            is_named = _has(reading, name)
+            if is_named or any(_has(context, name) for context in (labels, *above, *prose)):
+                cut += values
+            if is_named and any(_has(context, values) for context in (labels, *above)):
+                cut += name
+        if cut and (spans := reading.spans(cut)):
+            pieces += [text[done : block.start()], _gapped(block[0], spans)]
+            done = block.end()
+    return "".join([*pieces, text[done:]])
+
+
+def _blocks(text: str) -> Iterator[tuple[re.Match[str], Reading, list[Reading], list[Reading]]]:
+    """Each block, with what it stands under, and with the earlier prose whose subject a pronoun could stand for."""
+    heading: list[Reading] = []
+    prose: list[Reading] = []
+    for block in _BLOCK.finditer(text):
+        reading = Reading(block[0])
+        if block["row"]:
+            yield block, reading, heading + prose[-1:], []
+        elif block["heading"]:
+            yield block, reading, [], []
+            heading = [reading]
+        else:
+            yield block, reading, heading, prose
+            prose = [*prose, reading]
+
+
+def _gapped(text: str, spans: list[tuple[int, int]]) -> str:
+    """A link goes whole, since its address may spell the value too."""
+    links = [link.span() for link in _LINK.finditer(text)]
+    touched = [link for link in links if any(start < link[1] and link[0] < end for start, end in spans)]
+    pieces, done = [], 0
+    for start, end in sorted([*spans, *touched]):
+        if start >= done:
+            pieces += [text[done:start], GAP]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])

@@ -3,7 +3,20 @@
 import subprocess
 import sys
 
-NAMES = ["tokens", "engine", "hf", "concurrency", "peers", "growth", "memory", "soak", "worlds", "retail", "openapi"]
+NAMES = [
+    "tokens",
+    "engine",
+    "hf",
+    "concurrency",
+    "overload",
+    "peers",
+    "growth",
+    "memory",
+    "soak",
+    "worlds",
+    "retail",
+    "openapi",
+]
 
 if __name__ == "__main__":
     if unknown := [name for name in sys.argv[1:] if name not in NAMES]:

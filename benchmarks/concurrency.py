@@ -9,6 +9,7 @@ import re
 import resource
 import tempfile
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -47,11 +48,16 @@ async def in_own_loop(url: str, episodes: int, turns: int) -> None:
     await asyncio.gather(*map(episode, next_seeds(episodes)))
 
 
-async def by_rollout(url: str, episodes: int, turns: int) -> None:
+def noting_agent(turns: int) -> Callable[..., Any]:
     async def agent(messages: list[dict[str, Any]], tools: object) -> object:
         is_done = sum(message["role"] == "tool" for message in messages) == turns
         return "" if is_done else {"name": "support_notes", "arguments": {"id": messages[0]["content"].split()[1]}}
 
+    return agent
+
+
+async def by_rollout(url: str, episodes: int, turns: int) -> None:
+    agent = noting_agent(turns)
     with tempfile.TemporaryDirectory() as folder:
         assert not scenario.rollout(DESK, next_seeds(episodes), agent=agent, model=url, out=f"{folder}/t.jsonl").invalid
 

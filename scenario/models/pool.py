@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scenario.models.address import Address
+from scenario.models.pace import Pace
 
 _HOMES = 65_536
 _FAULTS_TO_DOWN = 3
@@ -19,6 +20,7 @@ _TOLERATED_LEAD = 64
 @dataclass(eq=False, slots=True)
 class Server:
     address: Address
+    pace: Pace
     load: int = 0
     """Requests in flight."""
     assigned: int = 0
@@ -44,8 +46,8 @@ class Server:
 class Pool:
     """Used from one event loop only, so it needs no lock."""
 
-    def __init__(self, addresses: Sequence[Address]) -> None:
-        self.servers = [Server(address) for address in addresses]
+    def __init__(self, addresses: Sequence[Address], timeout: float) -> None:
+        self.servers = [Server(address, Pace(timeout)) for address in addresses]
         self._homes: OrderedDict[str, Server] = OrderedDict()
 
     def pick(self, affinity: str, tried: Sequence[Server] = ()) -> Server:

@@ -1,4 +1,4 @@
-"""JSON over HTTP to a pool of servers, with retries. It knows nothing of what the JSON means."""
+"""JSON over HTTP to a pool of servers, with retries, and with streaming where a silent connection is dropped."""
 
 from __future__ import annotations
 
@@ -22,12 +22,16 @@ from scenario.models.address import KEY_VARIABLES, Address, Secrets, find_key
 from scenario.models.connections import Connections
 from scenario.models.options import Options
 from scenario.models.pool import Pool, Server
+from scenario.models.streams import STREAMING, joined
 
 T = TypeVar("T")
 
 _LONGEST_BACKOFF, _LONGEST_RETRY_AFTER, _CONNECT_SECONDS = 30.0, 300.0, 30.0
 _TRIES_TO_FIRST_CONTACT = 3
 _PASSING_STATUSES = {408, 409, 425, 429}
+_FULL_STATUSES = {429, 503}
+_GATEWAY_STATUSES = {408, 502, 504, 524}  # What a proxy answers when it gives up waiting.
+_SHORTEST_CUT = 0.5  # A connection that is lost sooner was not dropped for its silence.
 _KEY_ADVICE = f"put a valid key in {' or '.join(KEY_VARIABLES)}"
 _ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name, and that the URL ends as in /v1"}
 _jitter = random.SystemRandom()  # leaves the global generator alone, and differs among forked workers
@@ -38,6 +42,7 @@ class TransportOptions(Options):
     retries: int = Field(6, ge=0)
     backoff: float = Field(0.25, ge=0)
     connections: int = Field(1024, ge=1)
+    stream: bool | None = None
     api_key: str | None = Field(None, repr=False, exclude=True)
     api_key_env: str | None = None
 
@@ -73,17 +78,18 @@ class Transport:
         self.secrets = Secrets(secret for address in self.addresses for secret in address.secrets)
         self.label = ", ".join(address.label for address in self.addresses)
         self._options = options
-        self._timeout = aiohttp.ClientTimeout(total=options.timeout, sock_connect=_CONNECT_SECONDS)
-        self._pool = Pool(self.addresses)
+        self._timeout = aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS)
+        self._pool = Pool(self.addresses, options.timeout)
         self._connections: Connections | None = None
         self._contacted = self._closed = False
+        self._streams = options.stream  # None until a connection is dropped, or the server refuses to stream.
 
     async def get(self, path: str, read: Callable[[Any], T]) -> T:
         return await loop.hop(self._send(path, None, read, ""))
 
-    async def post(self, path: str, body: object, read: Callable[[Any], T], affinity: str = "") -> T:
+    async def post(self, path: str, body: dict[str, Any], read: Callable[[Any], T], affinity: str = "") -> T:
         """Sends `body`, and returns what `read` makes of the reply's JSON. Awaitable from any loop."""
-        return await loop.hop(self._send(path, json.dumps(body).encode(), read, affinity))
+        return await loop.hop(self._send(path, body, read, affinity))
 
     def close(self) -> None:
         self._closed = True
@@ -92,12 +98,12 @@ class Transport:
 
     def _connect(self) -> Connections:
         if self._connections is None or self._connections.loop is not asyncio.get_running_loop():  # or forked since
-            self._pool = Pool(self.addresses)
+            self._pool = Pool(self.addresses, self._options.timeout)
             self._connections = Connections(self._options.connections * len(self.addresses))
             weakref.finalize(self, self._connections.close)
         return self._connections
 
-    async def _send(self, path: str, data: bytes | None, read: Callable[[Any], T], affinity: str) -> T:
+    async def _send(self, path: str, body: dict[str, Any] | None, read: Callable[[Any], T], affinity: str) -> T:
         tried: list[Server] = []
         while True:
             self._require_open()
@@ -107,7 +113,7 @@ class Transport:
                 server = self._pool.pick(affinity, tried)
                 server.load += 1
                 try:
-                    outcome = await self._attempt(connections.session, server.address, path, data, read)
+                    outcome = await self._attempt(connections.session, server, path, body, read)
                 finally:
                     server.load -= 1
             if not isinstance(outcome, _Fault):
@@ -140,41 +146,73 @@ class Transport:
         return fault.retry_after + backoff * _jitter.uniform(0.5, 1)
 
     async def _attempt(
-        self, session: aiohttp.ClientSession, to: Address, path: str, data: bytes | None, read: Callable[[Any], T]
+        self,
+        session: aiohttp.ClientSession,
+        server: Server,
+        path: str,
+        sent: dict[str, Any] | None,
+        read: Callable[[Any], T],
     ) -> T | _Fault:
+        to, pace = server.address, server.pace
         try:
-            async with session.request(
-                "GET" if data is None else "POST",
-                to.url(path),
-                data=data,
-                headers=to.headers,
-                proxy=to.proxy,
-                timeout=self._timeout,
-                allow_redirects=False,
-            ) as response:
-                body = await response.read()
+            async with pace.turn() as wait:
+                streams = bool(self._streams) and sent is not None
+                async with session.request(
+                    "GET" if sent is None else "POST",
+                    to.url(path),
+                    data=None if sent is None else json.dumps(sent | STREAMING if streams else sent).encode(),
+                    headers=to.headers,
+                    proxy=to.proxy,
+                    timeout=self._timeout,
+                    allow_redirects=False,
+                ) as response:
+                    body = await response.content.readany()
+                    if response.status < 300:
+                        wait.begin()
+                    elif response.status in _FULL_STATUSES:
+                        pace.refused()
+                    body += await response.content.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             cause = self._quote(getattr(error, "os_error", "timed out"))
             return _Fault(f"cannot be reached ({cause})", "start it, or correct the URL", unreachable=True)
         except TimeoutError:
             return _Fault(f"gave no reply in {self._options.timeout:g} s", "check it, or raise the option `timeout`")
         except (aiohttp.ClientError, OSError, ValueError) as error:
+            self._note_drop(server, wait.silence, streams)
             return _Fault(f"broke off the connection ({type(error).__name__})")
         self._contacted = True
-        if response.status >= 300:
-            return self._failure(to, response, body)
-        return self._read(body, read)
+        if response.status < 300:
+            return self._read(body, read, response.content_type == "text/event-stream")
+        if response.status in _GATEWAY_STATUSES:
+            self._note_drop(server, wait.silence, streams)
+        elif streams and self._options.stream is None and response.status in (400, 422) and "stream" in _reason(body):
+            self._streams = False
+            return _Fault("does not stream")
+        return self._failure(to, response, body)
 
-    def _read(self, body: bytes, read: Callable[[Any], T]) -> T | _Fault:
+    def _note_drop(self, server: Server, silence: float, streamed: bool) -> None:
+        """Streaming costs a parse for each token, so it waits for a need. A stream is silent only in a queue."""
+        if silence < _SHORTEST_CUT:
+            return
+        if streamed:
+            server.pace.dropped(silence)
+        elif self._streams is None:
+            self._streams = True
+
+    def _read(self, body: bytes, read: Callable[[Any], T], is_stream: bool) -> T | _Fault:
         try:
-            reply = json.loads(body)
-        except (ValueError, RecursionError):
+            reply = joined(body) if is_stream else json.loads(body)
+        except (ValueError, RecursionError) as error:
+            if is_stream:
+                return _Fault(f"sent a broken stream ({self._quote(error, 80)})")
             what = f"sent something other than JSON ({self._quote(_reason(body), 80) if body else 'nothing'})"
             return _Fault(what, "check that the URL is that of an OpenAI-compatible API")
         try:
             return read(reply)
         except BadReply as error:
-            return _Fault(f"sent {error} ({self._quote(_reason(body), 200)})")
+            return _Fault(
+                f"sent {error} ({self._quote(_reason(json.dumps(reply).encode() if is_stream else body), 200)})"
+            )
 
     def _failure(self, to: Address, response: aiohttp.ClientResponse, body: bytes) -> _Fault:
         status = response.status

@@ -67,7 +67,9 @@ def model(engine, tmp_path_factory):
     with contextlib.ExitStack() as stack:
         if engine == "vllm-serve":
             url = stack.enter_context(vllm_serve(tmp_path_factory.mktemp("vllm") / "serve.log"))
-            yield stack.enter_context(world_model(url, **SAMPLING))
+            served = stack.enter_context(world_model(url, **SAMPLING))
+            served.streaming_twin = stack.enter_context(world_model(url, stream=True, **SAMPLING))
+            yield served
         else:
             yield stack.enter_context(world_model(f"{engine}:{MODEL}", max_model_len=WINDOW, **SAMPLING))
 

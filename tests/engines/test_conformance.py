@@ -31,6 +31,9 @@ def test_it_answers_and_counts_tokens(model):
     assert 20 < reply.usage.prompt < 40
     assert 0 < reply.usage.generated <= MAX_TOKENS
     assert model.name == MODEL
+    if twin := getattr(model, "streaming_twin", None):
+        streamed = ask(twin, "What is the capital of France?", seed=1)
+        assert "Paris" in streamed.text and streamed.usage.prompt == reply.usage.prompt and streamed.usage.generated
 
 
 def test_a_shared_prefix_is_served_from_the_cache(model):

@@ -132,7 +132,14 @@ def exported(file, kind, capsys):
 
 
 def test_the_chat_export_is_the_releases(file, capsys):
-    assert_holds(exported(file, Format.chat, capsys), rows(stored("chat.jsonl")))
+    """But for the calls' ids, which now have nine characters and count the calls from 1."""
+
+    def renumbered(line):
+        ids = list(dict.fromkeys(re.findall(r'"(?:id|tool_call_id)": ?"(call_\d+)"', line)))
+        return re.sub(r'"(call_\d+)"', lambda found: f'"c{ids.index(found[1]) + 1:08}"', line)
+
+    released = "\n".join(map(renumbered, stored("chat.jsonl").splitlines()))
+    assert_holds(exported(file, Format.chat, capsys), rows(released))
 
 
 def test_the_trl_export_has_the_same_words(file, capsys):

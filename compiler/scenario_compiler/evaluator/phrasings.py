@@ -1,9 +1,14 @@
-"""Writes the text of a `vary` call. Only the holes of the chosen wording are evaluated."""
+"""Writes the text of a `vary` call. Only the holes of the chosen wording are evaluated.
+
+A world's pages make tens of thousands of choices, so a call draws for all of its own at once.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NewType
+from hashlib import shake_128
+from struct import Struct
+from typing import NewType, TypeAlias
 
 from scenario_compiler.evaluator.frame import Code, Frame
 from scenario_compiler.syntax import nodes
@@ -12,43 +17,58 @@ from scenario_compiler.syntax.phrasings import Choice, Phrase, Shuffle
 Phrasing = NewType("Phrasing", str)
 """Annotates a built-in's argument that is read as markup. The built-in gets the text that was drawn from it."""
 
+_Draws: TypeAlias = tuple[int, ...]
+_Writer: TypeAlias = Callable[[Frame, _Draws], str]
+
 
 def compile_phrase(phrase: Phrase, hole: Callable[[nodes.Hole], Code]) -> Code:
-    def compiled(part: str | nodes.Hole | Choice | Shuffle) -> str | Code:
-        if isinstance(part, Choice):
-            return _choice([sequence(option) for option in part.options])
-        if isinstance(part, Shuffle):
-            return _shuffle([sequence(piece) for piece in part.pieces])
-        return part if isinstance(part, str) else hole(part)
-
-    def sequence(parts: Phrase) -> str | Code:
-        if len(parts) <= 1:
-            return compiled(parts[0]) if parts else ""
-        return _joined([compiled(part) for part in parts])
-
-    return _joined([sequence(phrase)])
+    compiler = _Compiler(hole)
+    write = compiler.sequence(phrase)
+    draws = Struct(f"<{compiler.draws}I")
+    return lambda frame: write(frame, draws.unpack(shake_128(frame.bits().to_bytes(8)).digest(draws.size)))
 
 
-# Plain text stays a `str` in these. A world has tens of thousands of options, and a call is their main cost.
+class _Compiler:
+    def __init__(self, hole: Callable[[nodes.Hole], Code]) -> None:
+        self._hole = hole
+        self.draws = 0
 
+    def _next_draw(self) -> int:
+        self.draws += 1
+        return self.draws - 1
 
-def _joined(parts: list[str | Code]) -> Code:
-    return lambda frame: "".join([part if isinstance(part, str) else part(frame) for part in parts])
+    def sequence(self, phrase: Phrase) -> _Writer:
+        fixed = [part if isinstance(part, str) else "" for part in phrase]
+        holes = [(at, self._hole(part)) for at, part in enumerate(phrase) if isinstance(part, nodes.Hole)]
+        choices = [
+            (at, self._next_draw(), len(part.options), [self._option(option) for option in part.options])
+            for at, part in enumerate(phrase)
+            if isinstance(part, Choice)
+        ]
+        shuffles = [(at, self._shuffle(part)) for at, part in enumerate(phrase) if isinstance(part, Shuffle)]
 
+        def write(frame: Frame, draws: _Draws) -> str:
+            texts = fixed.copy()
+            for at, code in holes:
+                texts[at] = code(frame)
+            for at, draw, count, options in choices:
+                option = options[draws[draw] % count]
+                texts[at] = option if isinstance(option, str) else option(frame, draws)
+            for at, shuffle in shuffles:
+                texts[at] = shuffle(frame, draws)
+            return "".join(texts)
 
-def _choice(options: list[str | Code]) -> Code:
-    count = len(options)
+        return write
 
-    def choose(frame: Frame) -> str:
-        option = options[(frame.bits() * count) >> 64]
-        return option if isinstance(option, str) else option(frame)
+    def _option(self, phrase: Phrase) -> str | _Writer:
+        plain = [part for part in phrase if isinstance(part, str)]
+        return "".join(plain) if len(plain) == len(phrase) else self.sequence(phrase)
 
-    return choose
+    def _shuffle(self, node: Shuffle) -> _Writer:
+        pieces = {self._next_draw(): self.sequence(piece) for piece in node.pieces}
 
+        def write(frame: Frame, draws: _Draws) -> str:
+            texts = [pieces[draw](frame, draws).strip(" ") for draw in sorted(pieces, key=draws.__getitem__)]
+            return " ".join(filter(None, texts))
 
-def _shuffle(pieces: list[str | Code]) -> Code:
-    def shuffle(frame: Frame) -> str:
-        texts = [(piece if isinstance(piece, str) else piece(frame)).strip(" ") for piece in frame.shuffled(pieces)]
-        return " ".join(filter(None, texts))
-
-    return shuffle
+        return write

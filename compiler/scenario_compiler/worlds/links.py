@@ -9,7 +9,8 @@ from urllib.parse import urljoin
 
 # An address may hold one level of brackets, as an encyclopedia's do, and may be followed by a title.
 _LINK = re.compile(
-    r"""\[((?:[^\[\]\\\n]++|\\.)*+)\]\((<[^<>\n]*+>|(?:[^()\s]++|\([^()\s]*+\))*+)(?: +(?:"[^"\n]*+"|'[^'\n]*+'))?\)"""
+    r"\[(?<!\\\[)((?:[^\[\]\\\n]++|\\.)*+)\]"
+    r"""\((<[^<>\n]*+>|(?:[^()\s]++|\([^()\s]*+\))*+)(?: +(?:"[^"\n]*+"|'[^'\n]*+'))?\)"""
 )
 _IN_WORDS = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "\n": " "})
 _IN_ADDRESS = str.maketrans({"(": "%28", ")": "%29", " ": "%20", "\n": "%0A"})

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 from scenario_compiler.worlds.links import write_link
 
-_TABLE_RULE = re.compile(r"\|?[ :]*-+[-:| ]*\|[-:| ]*")
+
+def _is_rule(line: str) -> bool:
+    """Whether this is the line under a table's header."""
+    return "-" in line and "|" in line and not line.strip("-:| \r")
 
 
 def cut(text: str, words: int) -> list[str]:
@@ -16,12 +17,12 @@ def cut(text: str, words: int) -> list[str]:
     count, last = 0, ""
     lines = text.split("\n")
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        is_rule = bool(_TABLE_RULE.fullmatch(line))
-        if "|" not in line or _TABLE_RULE.fullmatch(following):
+        is_rule = _is_rule(line)
+        if "|" not in line or _is_rule(following):
             header = []
         length = 0 if is_rule else len(line.replace("|", " ").split())
         # A heading stays with what it heads, and a table's header with its first row.
-        if count and length and count + length > words and not last.startswith("#") and not _TABLE_RULE.fullmatch(last):
+        if count and length and count + length > words and not last.startswith("#") and not _is_rule(last):
             parts.append(list(header))
             count = 0
         if is_rule:

@@ -14,6 +14,7 @@ NAMES = [
     "memory",
     "soak",
     "worlds",
+    "web",
     "retail",
     "openapi",
 ]

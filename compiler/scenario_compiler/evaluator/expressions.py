@@ -11,7 +11,7 @@ from scenario_compiler.analysis.sites import TASK_DEFAULTS
 from scenario_compiler.analysis.symbols import Local, Symbol
 from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.core.errors import EvaluationError, Fault, LimitError, PastLimit
-from scenario_compiler.core.values import Value, describe, to_text
+from scenario_compiler.core.values import Entity, Value, describe, to_text
 from scenario_compiler.evaluator import operators
 from scenario_compiler.evaluator.arguments import as_record, converter, takes_as_is
 from scenario_compiler.evaluator.frame import Code, Frame
@@ -116,8 +116,10 @@ class ExpressionCompiler:
 
         def fill(frame: Frame) -> str:
             try:
-                found = frame.weigh(value(frame))
-                return found if type(found) is str else to_text(found)
+                found = value(frame)
+                if type(found) is str:  # It is paid for when the whole is joined.
+                    return found
+                return found.name if type(found) is Entity else to_text(frame.weigh(found))
             except Fault as fault:
                 raise placed(fault, hole.span) from fault.__cause__
 

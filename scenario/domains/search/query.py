@@ -18,9 +18,10 @@ _QUERY_CHARS = 2_000
 _MOST_TERMS = 64
 
 _TOKEN = re.compile(rf"[0-9]+\.[0-9]+(?![0-9a-z]|\.[0-9])|{TOKEN.pattern}")
-_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
+_ASCII_TOKEN = re.compile(r"[0-9]+\.[0-9]+(?![0-9a-z]|\.[0-9])|[0-9a-z]+")  # The same on ASCII, and quicker.
+_THOUSANDS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))")
 _POSSESSIVE = re.compile(r"'s\b")
-_YEAR = re.compile("(?<![0-9])[0-9]{4}(?![0-9])")
+_YEAR = re.compile("[0-9](?<![0-9]{2})[0-9]{3}(?![0-9])")  # It starts with a digit, which `re` can skip ahead to.
 _DATE_REACH = 22
 _PART = re.compile(
     r'(?P<minus>(?<!\S)-(?=[^\W\d]|"))?(?P<operator>site:|intitle:)?(?:"(?P<quoted>[^"]*)"|(?P<word>[^\s"]+))',
@@ -36,8 +37,11 @@ STOP_WORDS = frozenset(_COMMON.split())
 
 def tokens(text: str) -> list[str]:
     """The words of `text`, folded, with one spelling for each number and date."""
-    folded = _THOUSANDS.sub("", _POSSESSIVE.sub("", _respell_dates(fold_characters(text))))
-    return [_SINGULARS.get(token, token) for token in _TOKEN.findall(folded)]
+    # By lines, since one accent makes folding slow for all the text that it is in.
+    folded = "\n".join(map(fold_characters, text.split("\n")))
+    folded = _THOUSANDS.sub("", _POSSESSIVE.sub("", _respell_dates(folded)))
+    found = (_ASCII_TOKEN if folded.isascii() else _TOKEN).findall(folded)
+    return list(map(_SINGULARS.get, found, found))
 
 
 def _respell_dates(folded: str) -> str:

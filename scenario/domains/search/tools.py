@@ -5,15 +5,17 @@ from __future__ import annotations
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from scenario.domains.search.facts import is_bystander, labels, names_an_entity
 from scenario.models.messages import Request
 from scenario.runtime.answerers import Answerer
 from scenario.runtime.dialogue import affinity, requirements
-from scenario.runtime.guards import check_mentions, check_own_voice
+from scenario.runtime.guards import check_mentions
 from scenario.runtime.replies import Reading, observation_in
 from scenario.runtime.simulation import simulate
 from scenario.runtime.stores import Store
 from scenario.runtime.tries import Asking, OutOfTries, ask
 from scenario.runtime.turn import Turn
+from scenario.runtime.voices import check_own_voice
 from scenario_compiler.builtins.worlds import Withhold
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import fenced, inert_json
@@ -35,7 +37,7 @@ _LEAST_INVENTED = 3
 _AROUND = (
     "These are the best real hits. List each with its URL and title exactly, and with no other lines: its snippet and "
     "date are filled in for you. Among them put {count} believable hits from other sites, with all four lines. Those "
-    "may touch on the subject, but state no facts about anything named in the real ones."
+    "may touch on the subject, but must not name anything that the real ones or the queries name."
 )
 _AS_LISTED = "A search listed this page as below. Write it as Markdown, in keeping with that."
 _NOTHING_REAL = (
@@ -99,6 +101,7 @@ def _search(turn: Turn) -> Asking[Reply | None]:
     def finish(reply: Reply) -> Reply:
         written = parse_hits(reply.text) or []
         _check_listed(top, written)
+        written = [hit for hit in written if index.page(hit.url) or is_bystander(world, hit)]
         return reply._replace(text=format_hits(_composed(index, found, written, room)))
 
     best = "\n\n".join(f"[{n}] {hit.url}\nTitle: {hit.title}" for n, hit in enumerate(map(Hit.shown, top), 1))
@@ -151,11 +154,21 @@ def _open(turn: Turn) -> Asking[Reply | None]:
         reply: Reply | None = yield from _declared_page(turn, world, page)
     else:
         assert listed
-        lines = [_AS_LISTED, fenced(turn.dialogue.safe(format_hits([listed])))]
-        reply = yield from simulate(turn, Simulation(None), lines=lines)
+        reply = yield from _invented_page(turn, world, listed)
     if reply and reply.source != "declared":
         turn.store(_Opened).put(key, reply.text)
     return reply
+
+
+def _invented_page(turn: Turn, world: World | None, listed: Hit) -> Asking[Reply | None]:
+    def finish(reply: Reply) -> Reply:
+        if not reply.text or (world and names_an_entity(world, reply.text)):
+            raise Unfit("it was empty, or named a person, place or thing that has its own page in this world")
+        return reply
+
+    lines = [_AS_LISTED, fenced(turn.dialogue.safe(format_hits([listed])))]
+    simulation = Simulation(None, fallback=f"# {listed.title}\n\n{listed.snippet}") if world else Simulation(None)
+    return simulate(turn, simulation, lines=lines, finish=finish)
 
 
 def _served(page: Page, text: str) -> str:
@@ -172,6 +185,7 @@ def _declared_page(turn: Turn, world: World, page: Page) -> Asking[Reply]:
     task = [
         f"Write the page titled {inert_json(page.title)}.",
         *requirements(simulation.how, simulation.facts, simulation.never),
+        *labels(page.subject, simulation.facts),
     ]
     system, last = render("prompt/page", lore=world.lore), "\n".join([*task, "", episode.settings.reminder])
     if not episode.settings.has_model or turn.dialogue.shows_secret(f"{world.lore}\n{last}"):

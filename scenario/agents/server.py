@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, repeat
 from typing import Any, NamedTuple
@@ -111,7 +111,8 @@ def _sent(message: Message, own: Message, names: dict[str, str]) -> Message:
     if "reasoning" in own:  # Thinking goes back under the name that it came by.
         sent["reasoning"] = sent.pop("reasoning_content")
     if "tool_calls" in message:
-        calls = zip(message["tool_calls"], chain(own["tool_calls"], repeat({})), strict=False)
+        theirs: Iterator[Message] = chain(own["tool_calls"], repeat({}))
+        calls = zip(message["tool_calls"], theirs, strict=False)
         sent["tool_calls"] = [{**more, **call, "function": _sent_call(call, names)} for call, more in calls]
     return sent
 

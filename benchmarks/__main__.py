@@ -16,6 +16,7 @@ NAMES = [
     "worlds",
     "web",
     "retail",
+    "services",
     "openapi",
 ]
 

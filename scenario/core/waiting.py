@@ -8,11 +8,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import contextvars
+import math
 import os
 import queue
+import sys
 import threading
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, NamedTuple, TypeVar
 
 from scenario.core import loop
 from scenario.core.suspension import can_suspend, suspend
@@ -147,17 +149,18 @@ class Home:
     What it has opened there, such as a connection, works on no other. A blocking caller uses the background loop.
     """
 
-    __slots__ = ("_loop",)
+    __slots__ = ("_alarm", "_loop")
 
     def __init__(self, chosen: asyncio.AbstractEventLoop | None = None) -> None:
         self._loop = chosen
+        self._alarm: _Alarm | None = None
 
     def wait(self, awaitable: Awaitable[T], seconds: float | None) -> T:
         here, home = _running_loop(), self._loop
         if here and can_suspend():
             if home is here or home is None or not home.is_running():
                 self._loop = here
-                return suspend(_within(awaitable, seconds))
+                return self._wait_here(awaitable, seconds, here)
             return suspend(asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_within(awaitable, seconds), home)))
         if home is None or home is here or not home.is_running():
             if loop.on_background():  # No loop of ours is free to run it.
@@ -168,6 +171,76 @@ class Home:
             return future.result()
         finally:
             future.cancel()
+
+    def _wait_here(self, awaitable: Awaitable[T], seconds: float | None, here: asyncio.AbstractEventLoop) -> T:
+        """This is `suspend(_within(…))` at a fraction of the cost. What never waits needs no switch and no timer."""
+        steps, alarm = awaitable.__await__(), None
+        try:
+            awaited = next(steps)
+            if seconds is not None:
+                alarm, self._alarm = self._alarm if self._alarm and self._alarm.loop is here else _Alarm(here), None
+                alarm.set(seconds)
+            while True:
+                try:
+                    suspend(_Passed(awaited))
+                except BaseException as error:
+                    awaited = steps.throw(error)
+                else:
+                    awaited = next(steps)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        except SystemExit as error:
+            raise RuntimeError(repr(error)) from error
+        finally:
+            if alarm:
+                self._alarm = alarm
+                if alarm.clear() and isinstance(sys.exception(), asyncio.CancelledError):
+                    raise TimedOut from None
+
+
+class _Passed(NamedTuple):
+    """What a coroutine yielded, on its way to the task."""
+
+    awaited: Any
+
+    def __await__(self) -> Generator[Any, None, None]:
+        yield self.awaited
+
+
+class _Alarm:
+    """Cancels the current task at a deadline. One timer serves many waits, and is set again only when it is due."""
+
+    __slots__ = ("_deadline", "_due", "_has_rung", "_task", "loop")
+
+    def __init__(self, running: asyncio.AbstractEventLoop) -> None:
+        self.loop = running
+        self._task: asyncio.Task[Any] | None = None
+        self._deadline = self._due = math.inf
+        self._has_rung = False
+
+    def set(self, seconds: float) -> None:
+        self._task, self._deadline, self._has_rung = asyncio.current_task(), self.loop.time() + seconds, False
+        if self._deadline < self._due:
+            self._wind()
+
+    def _wind(self) -> None:
+        self._due = self._deadline
+        self.loop.call_at(self._due, self._ring, self._due)
+
+    def _ring(self, due: float) -> None:
+        if due != self._due:
+            return
+        self._due = math.inf
+        if self._task and self._deadline > due:
+            self._wind()
+        elif self._task:
+            self._has_rung = self._task.cancel()
+
+    def clear(self) -> bool:
+        """Gives whether it cancelled the task, and no one else did."""
+        task, self._task = self._task, None
+        return self._has_rung and task is not None and task.uncancel() == 0
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:

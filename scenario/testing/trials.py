@@ -63,7 +63,7 @@ class Trial:
         if (script and script.settings) or program_of(self.template.scenario).services:
             env = altered(blank_copy(self.template), admission="queue")
             self.close()
-            env.reset(self.seed, script and scripts.params_of(env.scenario, script))
+            env.reset(self.seed, scripts.params_of(env.scenario, script) if script else None)
         else:
             env = self._start.fork()
         self._begun.append(env)

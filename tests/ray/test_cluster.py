@@ -8,9 +8,10 @@ import pytest
 
 import scenario
 from scenario import rollout
+from scenario.core.functions import functions_in
 from scenario.rollouts.cluster import joined
 from tests.support.rollouts import EPISODES, PARCELS, REFUND_DESK, launch, locator, records, wait_for_lines, weigher
-from tests.support.scripted import source
+from tests.support.scripted import ROOT, source
 from tests.support.server import StandIn
 from tests.traces.samples import assert_whole, write_shop
 
@@ -89,6 +90,12 @@ class TestOnOneCluster:
         rollout("shop.scn", range(20), out="out.jsonl", ray=True, concurrency=4)
         assert rollout("shop.scn", range(30), out="out.jsonl", ray=True, concurrency=4, resume=True).reward == 1
         assert_whole(30)
+
+    def test_each_episode_has_its_own_service(self):
+        bank = ROOT / "examples" / "bank"
+        functions = functions_in(bank / "bank.py", ["Bank"])
+        summary = rollout(bank / "bank.scn", range(6), group=2, functions=functions, ray=True)
+        assert (summary.episodes, summary.reward) == (12, 1)
 
     def test_an_authors_bug_comes_back_as_itself(self):
         text = source("tool look() { return [][0] }\nsolution { look() }")

@@ -50,7 +50,7 @@ class Parameters:
                 raise Misfit(str(error)) from None
             extra = arguments[len(self._positional) :]
             arguments = [*map(self._convert, self._positional, arguments), *extra]
-        elif mismatch := self.mismatch(keywords):
+        elif not self.required <= keywords.keys() <= self._named.keys() and (mismatch := self.mismatch(keywords)):
             raise Misfit(f"it {mismatch}")
         keywords = {name: self._convert(name, value) for name, value in keywords.items()}
         if self._unnamed and not arguments:
@@ -62,7 +62,7 @@ class Parameters:
         if adapter is None or (value is None and self._named[name].default is None):
             return value
         try:
-            return adapter.validate_python(value, strict=False)
+            return adapter.validator.validate_python(value, strict=False)
         except ValidationError as error:
             first = error.errors()[0]
             raise Misfit(f"`{'.'.join(map(str, (name, *first['loc'])))}`: {first['msg']}") from None
@@ -95,4 +95,4 @@ def _as_data(value: object) -> Any:
     return to_jsonable_python(value)
 
 
-as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_as_data).encode
+as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, default=_as_data).encode

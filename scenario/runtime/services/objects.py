@@ -26,12 +26,18 @@ class Objects(Provider):
         self._parameters = Parameters(make)
         self._methods: dict[tuple[type, str], tuple[Parameters, bool]] = {}
         self._checked: set[type] = set()
+        self._is_async = inspect.iscoroutinefunction(make)
 
     def check(self, needs: Needs) -> None:
         if needs.fields is not None:
             self._check_fields(needs, needs.fields)
         if isinstance(self._make, type) and not hasattr(self._make, "__getattr__"):
             _check_methods(needs, self._make)
+            methods = [
+                getattr(self._make, name if _has(self._make, name) else _BY_NAME)
+                for name in needs.tools or needs.methods
+            ]
+            self._is_async = bool(methods) and all(map(inspect.iscoroutinefunction, methods))
 
     def _check_fields(self, needs: Needs, fields: list[str]) -> None:
         if mismatch := self._parameters.mismatch(fields):
@@ -44,7 +50,7 @@ class Objects(Provider):
             arguments, keywords = self._parameters.converted([], terms.arguments)
         except Misfit as misfit:
             raise needs.unmet(f"the `with` of `{needs.name}` has a value of the wrong type: {misfit}") from None
-        service = _Object(self, needs, terms, Worker.hire(), Home())
+        service = _Object(self, needs, terms, None if self._is_async else Worker.hire(), Home())
         service.make(partial(self._make, *arguments, **keywords), "start")
         if type(service.target) not in self._checked:
             try:
@@ -87,9 +93,12 @@ def _check_methods(needs: Needs, target: object) -> None:
 
 
 class _Object(Service):
-    """The object is made on its worker, and each plain method runs there, as a `sqlite3` connection needs."""
+    """The object is made on its worker, and each plain method runs there, as a `sqlite3` connection needs.
 
-    def __init__(self, provider: Objects, needs: Needs, terms: Terms, worker: Worker, home: Home) -> None:
+    One whose tools are all async is made where it is asked for, and has no worker until a plain method needs one.
+    """
+
+    def __init__(self, provider: Objects, needs: Needs, terms: Terms, worker: Worker | None, home: Home) -> None:
         self.target: Any = None
         self._provider = provider
         self._needs = needs
@@ -105,12 +114,18 @@ class _Object(Service):
             return self.target
 
         try:
-            self.target = self._awaited(self._worker.start(keep).result(self._terms.timeout))
+            self.target = self._awaited(
+                self._worker.start(keep).result(self._terms.timeout) if self._worker else maker()
+            )
         except BaseException as error:
             self.close()
             if not isinstance(error, Exception):
                 raise
             raise ServiceError(f"The service `{self._needs.name}` did not {verb}: it {self._how(error)}") from error
+
+    def _start(self, work: Callable[[], Any]) -> Job:
+        self._worker = self._worker or Worker.hire()
+        return self._worker.start(work)
 
     def _awaited(self, value: Any) -> Any:
         return self._home.wait(value, self._terms.timeout) if inspect.isawaitable(value) else value
@@ -165,7 +180,7 @@ class _Object(Service):
             return value if inspect.isawaitable(value) else _result(call, value)
 
         if self._unfinished is None or self._unfinished[0] != call:
-            self._unfinished = call, self._worker.start(run)
+            self._unfinished = call, self._start(run)
         try:
             found = self._unfinished[1].result(self._terms.timeout)
         except TimedOut:
@@ -193,7 +208,7 @@ class _Object(Service):
     def fork(self) -> Service:
         # The copy is made on this one's thread, so it must stay there.
         twin, fork = (
-            _Object(self._provider, self._needs, self._terms, self._worker.shared(), self._home),
+            _Object(self._provider, self._needs, self._terms, self._worker and self._worker.shared(), self._home),
             self._hook("fork"),
         )
         assert fork
@@ -205,16 +220,19 @@ class _Object(Service):
         return twin
 
     def close(self) -> None:
-        is_stuck = self._worker.is_busy
+        close = self._hook("close")
         try:
-            if is_stuck or self._hook("close"):
-                job = self._worker.start(lambda: (close := self._hook("close")) and close())
-                if not is_stuck:  # Otherwise it is closed if its call ever returns.
-                    self._awaited(job.result(self._terms.timeout))
+            if close and inspect.iscoroutinefunction(close):
+                self._awaited(close())
+            elif self._worker and self._worker.is_busy:  # It is closed if its call ever returns.
+                self._start(lambda: (late := self._hook("close")) and late())
+            elif close:
+                self._awaited(self._start(close).result(self._terms.timeout))
         except Exception as error:
             raise ServiceError(f"`{self._needs.name}.close()` {self._how(error)}") from error
         finally:
-            self._worker.release()
+            if self._worker:
+                self._worker.release()
 
 
 def _result(call: Call, value: Any) -> Result:

@@ -247,6 +247,24 @@ def test_an_async_call_that_was_cancelled_is_not_run_again(tmp_path):
         env.step(PAY)
 
 
+def test_each_async_call_has_its_own_time(tmp_path):
+    class Slow(AsyncBank):
+        async def pay(self, amount):
+            await asyncio.sleep(amount / 100)
+
+    async def play(env):
+        await env.areset(0)
+        for _ in range(7):  # Together they take longer than one may.
+            await env.astep(PAY)
+        with pytest.raises(scenario.SimulationError, match=r"`bank.pay` timed out after 0.6 s"):
+            await env.astep({"name": "pay", "arguments": {"amount": 9000}})
+        return asyncio.current_task().cancelling()
+
+    assert (
+        asyncio.run(play(loaded(tmp_path, Slow, source=SOURCE.replace("errors:", "timeout: 0.6, errors:")).env())) == 0
+    )
+
+
 def test_an_extern_fn_times_out():
     source = "scenario s { domain: mcp }\nextern fn slow() { timeout: 0.01 }\ntool go() { return slow() }"
     with pytest.raises(scenario.SimulationError, match=r"`slow` timed out after 0\.01 s"):

@@ -34,7 +34,8 @@ class Connection:
         self._scope = anyio.CancelScope()
         self._client: asyncio.Future[Client | None] = asyncio.get_running_loop().create_future()
         self._task = asyncio.create_task(self._hold(launch, fields))
-        self._task.add_done_callback(lambda _: (_open.discard(self), on_end()))
+        self._task.add_done_callback(lambda _: _open.discard(self))
+        self._task.add_done_callback(lambda _: on_end())
         _open.add(self)
 
     async def _hold(self, launch: Launch, fields: dict[str, Any]) -> None:

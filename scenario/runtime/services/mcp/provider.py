@@ -62,7 +62,9 @@ def mcp_service(
     """
     url = server if isinstance(server, str) and server.lower().startswith(("http://", "https://")) else ""
     try:
-        command = [] if url else shlex.split(server) if isinstance(server, str) else list(map(os.fspath, server))
+        command = (
+            [] if url else shlex.split(server) if isinstance(server, str) else [os.fspath(word) for word in server]
+        )
         variables = {name: os.fspath(value) for name, value in (env or {}).items()}
         launch = Launch(
             command, variables, os.fspath(cwd or ""), url, {k: os.fspath(v) for k, v in (headers or {}).items()}

@@ -38,7 +38,7 @@ class Desktop(Screen):
         return [({"x": x + w // 2, "y": y + h // 2}, line) for (x, y, w, h), line in self._boxes(screen)]
 
     def labels(self, line: str) -> list[str]:
-        return [text_of(cell).strip('"') for cell in line.split("\t")[1:3]]
+        return [text_of(cell.strip('"') if cell[:1] == cell[-1:] else cell) for cell in line.split("\t")[1:3]]
 
     def is_control(self, line: str) -> bool:
         return line.partition("\t")[0] not in _INERT and not line.startswith("scroll-bar")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from scenario.domains.screens.drawings import Aim, Drawing
-from scenario.domains.screens.narration import dress, labels_of, play
+from scenario.domains.screens.narration import contents_of, dress, play
 from scenario.domains.screens.position import Position
 from scenario.domains.screens.session import Refused, Session, Stopped
 from scenario.runtime.answerers import Answerer
@@ -73,6 +73,7 @@ class Screens(Answerer):
         state, context = turn.episode.state, turn.frame.context
         mark, clock, session = state.journal.mark(), context["clock"], self._session(turn)
         names = [session.screen.name] if session.screen else []
+        session.is_trial = True
         builtin = turn.tool.replaces or turn.tool
         given = {
             name: value for name, value in turn.call.args.items() if name in builtin.defaults and value is not None
@@ -101,7 +102,7 @@ class Screens(Answerer):
 
     def _drawn(self, turn: Turn, session: Session) -> Asking[Reply | None]:
         screen, dressing, display = session.screen, session.position.dressing, turn.store(Display)
-        if dressing and dressing.labels != labels_of(session):
+        if dressing and dressing.contents != contents_of(session):
             session.update(dressing=None)
         drawing = self.domain.draw(session.page())
         reply: Reply | None = Reply(drawing.text)

@@ -86,7 +86,7 @@ class Layout:
         self.lists: dict[Hashable, Window] = {}
         covers = [widget for widget in _all(widgets) if widget.role in COVERS]
         dialogs = [cover for cover in covers if cover.role == "dialog"]
-        self.cover = (dialogs or covers or [None])[-1]
+        self.cover = (dialogs or covers)[-1] if covers else None
         self.all = [notice] if notice else []
         """In order, with those that a list has scrolled away."""
         if self.cover:

@@ -42,12 +42,14 @@ def dress(turn: Turn, domain: Screen, session: Session, plain: Drawing) -> Askin
             after = row.widget.key if row and row.widget else after
         elif name and name not in values and not domain.is_control(line):
             added.setdefault(name, (after, domain.label_in(line)[:_LONGEST_ADDED]))
-    session.update(dressing=Dressing(labels_of(session), tuple(added.values())[:_MOST_ADDED]))
+    session.update(dressing=Dressing(contents_of(session), tuple(added.values())[:_MOST_ADDED]))
     return reply
 
 
-def labels_of(session: Session) -> tuple[str, ...]:
-    return tuple(row.label for row in session.layout.all if row.widget and row.key == row.widget.key)
+def contents_of(session: Session) -> tuple[Hashable, ...]:
+    """What the screen says, whatever the focus and the scroll bars do."""
+    rows = [row for row in session.layout.all if row.widget and row.key == row.widget.key and row.role != "list"]
+    return tuple((row.label, row.value, row.role == "toggle" and row.checked, row.enabled) for row in rows)
 
 
 def play(turn: Turn, domain: Screen, session: Session, plain: Drawing, how: str) -> Asking[Reply | None]:

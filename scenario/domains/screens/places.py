@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import urljoin
 
 from scenario.domains.screens.position import LAUNCHER, Stop
 from scenario_compiler.core.errors import EvaluationError
@@ -14,6 +14,7 @@ from scenario_compiler.program.screens import Screen
 from scenario_compiler.worlds.urls import canonical
 
 _SITE = "https://app.example/"
+_ORIGIN = re.compile(r"(?:\w+://)?[^/?#]+")
 
 
 class Places:
@@ -41,7 +42,8 @@ class Places:
         """Empty if it has none of its own. A path is on the first screen's site."""
         url = self.text(screen, "url")
         if url.startswith("/"):
-            return urljoin(_SITE if screen is self.first else self.url(self.first), url)
+            site = None if screen is self.first else _ORIGIN.match(self.url(self.first))
+            return (site[0] if site else _SITE.rstrip("/")) + url
         return url or (_SITE if screen is self.first else "")
 
     def address(self, trail: tuple[Stop, ...]) -> str:

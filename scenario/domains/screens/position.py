@@ -21,7 +21,7 @@ LAUNCHER = Stop("Home", "launcher")
 class Dressing(NamedTuple):
     """The text that a model has added to a screen."""
 
-    labels: tuple[str, ...] = ()
+    contents: tuple[Hashable, ...] = ()
     """Of the widgets that the model was shown. When they change, its text may no longer be true."""
     lines: tuple[tuple[Hashable, str], ...] = ()
     """Each text, after the key of the widget that it follows, or None."""

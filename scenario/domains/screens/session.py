@@ -50,6 +50,8 @@ class Session:
         self.worked: list[str] = []
         """The labels of the widgets that the action has tried to work."""
         self.failed = self.ends = False
+        self.is_trial = False
+        """Only `worked` is wanted. A button is the last thing that an action works, so its block need not run."""
         self._base = frame
         self._notice: Row | None = None
         self._layout: Layout | None = None
@@ -218,7 +220,7 @@ class Session:
             self.open_app(widget.label)
             return
         self.worked.append(widget.label)
-        if widget.node.handler is None:
+        if widget.node.handler is None or (self.is_trial and not widget.node.target):
             return
         trail, before = self.position.trail, self._controls()
         ending, shown = self._run(widget, given)

@@ -46,8 +46,9 @@ def look_up(document: Document, offset: int) -> tuple[Span, About] | None:
         return None
     node, word = path[-1], re.match(r"\w+", path[-1].span.text)
     is_declared = isinstance(node, nodes.Declaration) or (len(path) == 2 and node.span.start == path[0].span.start)
-    if is_declared and word and word[0] in _KEYWORDS and offset <= node.span.start + word.end():
-        return Span(document.source, node.span.start, node.span.start + word.end()), About(word[0], _KEYWORDS[word[0]])
+    words = vocabulary.WIDGETS if isinstance(node, nodes.Widget) else _KEYWORDS if is_declared else {}
+    if word and word[0] in words and offset <= node.span.start + word.end():
+        return Span(document.source, node.span.start, node.span.start + word.end()), About(word[0], words[word[0]])
     about = next(_readings(document.analysis, path), None)
     # What the checks know of `a.b` is kept under the whole of it, not under `b`.
     typed = path[-2] if len(path) > 1 and isinstance(path[-2], nodes.Field) and path[-2].name is node else node
@@ -64,6 +65,7 @@ def _readings(analysis: Analysis, path: Path) -> Iterator[About]:
         yield _file(node)
     elif isinstance(node, nodes.Name | nodes.Literal) and len(path) > 1:
         yield from _as_tool(analysis, path)
+        yield from _as_screen(analysis, path)
         if node in analysis.meanings:
             yield of_meaning(analysis.meanings[node])
         if isinstance(node, nodes.Name):
@@ -94,6 +96,13 @@ def _as_tool(analysis: Analysis, path: Path) -> Iterator[About]:
             yield of_tool(analysis.tools[name.id])
         elif called := SCRIPT_CALLS.get(name.id):
             yield About(called.code, called.words)
+
+
+def _as_screen(analysis: Analysis, path: Path) -> Iterator[About]:
+    name = tool_name(path[-1]) if isinstance(path[-1], nodes.Expr) else None
+    is_aimed_at = isinstance(path[0], nodes.Perturb | nodes.Event) and path[0].get("on") in path
+    if name and (is_aimed_at or isinstance(path[-2], nodes.Show)):
+        yield from (of_node(it, it.name) for it in analysis.each(nodes.Screen) if it.name.id == name.id)
 
 
 def _calls_tool(analysis: Analysis, call: nodes.Node) -> bool:

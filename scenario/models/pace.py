@@ -13,6 +13,7 @@ _FEWEST = 4
 _REMEMBERED = 4096
 # Requests sent within this many seconds of each other may reach the server's queue in any order.
 _SAME_BURST = 5.0
+_MARGIN = 2  # A busy client measures a silence as longer than the proxy does.
 _CAUTIOUS_GROWTH = 1 / 8
 
 
@@ -76,7 +77,7 @@ class Pace:
         self._answers.append((now, sent))
         self._longest = max(self._longest, silence := now - sent)
         self._since_refusal += 1
-        if silence > self._cut:  # So that connection was lost for another reason.
+        if silence > self._cut * _MARGIN:  # So that connection was lost for another reason.
             self._cut = math.inf
         if silence > self._patience:
             self._shrink()
@@ -85,8 +86,8 @@ class Pace:
 
     def dropped(self, silence: float) -> None:
         """A connection was lost before any reply, though the reply was to be streamed."""
-        if silence >= self._longest:
-            self._cut = silence
+        if silence * _MARGIN >= self._longest:
+            self._cut = min(self._cut, silence)
             self._shrink()
 
     def refused(self) -> None:

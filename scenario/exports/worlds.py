@@ -28,7 +28,9 @@ def corpus_rows(scenario: Scenario, seeds: range) -> Iterator[dict[str, Any]]:
             seen.add(world.variant)
             header = {"format": "scenario.page", "version": 1, "world": world.name, "variant": world.variant}
             for page in world.pages.values():
-                yield header | {"url": page.url, "title": page.title, "date": plain(page.date), "text": page.text}
+                row = {"url": page.url, "title": page.title, "date": plain(page.date), "text": page.text}
+                marks = {"listed": page.listed, "reliable": page.reliable}
+                yield header | row | {name: False for name, holds in marks.items() if not holds}
 
 
 def task_rows(scenario: Scenario, seeds: range) -> Iterator[dict[str, Any]]:

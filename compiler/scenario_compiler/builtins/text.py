@@ -12,7 +12,7 @@ from scenario_compiler.evaluator.operators import checked
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.text.slug import slug
 from scenario_compiler.worlds import statements
-from scenario_compiler.worlds.links import write_link
+from scenario_compiler.worlds.links import absolute, write_link
 
 textual = builtin("Text")
 
@@ -180,7 +180,7 @@ def link(frame: Frame, target: Value, text: str | None = None) -> str:
         raise Fault(f"`link` needs an entity or a URL, not {describe(target)}")
     if isinstance(target, Entity) and not target.url:
         raise Fault(f"this `{target.kind.name}` has no page yet", "use `link` in a page's text, not in a field")
-    url = target.url if isinstance(target, Entity) else target
+    url = absolute(target.url) if isinstance(target, Entity) else target
     return _made(frame, write_link(str(target) if text is None else text, url))
 
 

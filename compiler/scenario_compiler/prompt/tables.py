@@ -26,7 +26,8 @@ def _line(cells: list[Value]) -> str:
 
 def _row(subject: Entity | Page) -> str:
     if isinstance(subject, Page):
-        return "| " + _line([subject.url, subject.title, subject.date or "N/A", subject.text])
+        notes = "(No search lists it.) " * (not subject.listed) + "(It may be wrong today.) " * (not subject.reliable)
+        return "| " + _line([subject.url, subject.title, subject.date or "N/A", notes + subject.text])
     return "| " + _line([*(subject.cells[field] for field in subject.kind.shown_fields), subject.url])
 
 

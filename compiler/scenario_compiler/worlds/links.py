@@ -26,6 +26,11 @@ class Link(NamedTuple):
     url: str
 
 
+def absolute(url: str) -> str:
+    """A page's URL may lack its scheme, but in a link it would then be a relative one."""
+    return url if "//" in url else f"https://{url}"
+
+
 def write_link(words: str, url: str) -> str:
     # Searching first is several times quicker than translating every link.
     words = words.translate(_IN_WORDS) if _SPECIAL_IN_WORDS.search(words) else words
@@ -34,7 +39,7 @@ def write_link(words: str, url: str) -> str:
 
 def links_in(text: str, base: str) -> Iterator[Link]:
     """The links to other web pages in the text of the page at `base`."""
-    base = base if "//" in base else f"https://{base}"
+    base = absolute(base)
     for found in _LINK.finditer(text):
         written = found[2].strip("<>")
         if not written or written.startswith("#") or text[found.start() - 1 : found.start()] == "!":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scenario_compiler.worlds.links import write_link
+from scenario_compiler.worlds.links import absolute, write_link
 
 
 def _is_rule(line: str) -> bool:
@@ -40,6 +40,7 @@ def part_url(url: str, number: int) -> str:
 
 
 def footer(url: str, number: int, count: int) -> str:
+    url = absolute(url)
     links = [write_link("Previous page", part_url(url, number - 1))] if number > 1 else []
     links += [write_link("Next page", part_url(url, number + 1))] if number < count else []
     return " · ".join([f"Page {number} of {count}", *links])

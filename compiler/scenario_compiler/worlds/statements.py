@@ -14,7 +14,7 @@ from scenario_compiler.core.values import Date, Entity, Value, to_text
 from scenario_compiler.evaluator.world import Fact
 from scenario_compiler.text.dates import MONTHS
 from scenario_compiler.worlds.histories import check_history, history_field, history_of, value_on
-from scenario_compiler.worlds.links import write_link
+from scenario_compiler.worlds.links import absolute, write_link
 
 CONTEXT = "statements"  # Where a frame has them, while a page's text is written. It is no name of the language.
 
@@ -72,7 +72,7 @@ def _value(entity: Entity, field: str) -> Value:
 def written(value: Value) -> str:
     """A value as a page gives it."""
     if isinstance(value, Entity):
-        return write_link(value.name, value.url)
+        return write_link(value.name, absolute(value.url))
     if isinstance(value, Date):
         return f"{int(value[8:])} {MONTHS[int(value[5:7]) - 1]} {value[:4]}"
     if isinstance(value, bool):

@@ -18,6 +18,7 @@ from scenario_compiler.core.values import Value, to_text
 from scenario_compiler.evaluator.world import Page, World
 from scenario_compiler.text.hits import Hit
 from scenario_compiler.text.secrets import Secrets
+from scenario_compiler.worlds.links import without_links
 from scenario_compiler.worlds.urls import canonical
 
 # The table holds no text, only terms. They come folded, so SQLite has just to split at spaces and stem.
@@ -38,9 +39,9 @@ class Index:
         self._world = world
         self._blinds: dict[Hashable, Blind] = {}
         self._drawn: Blind | None = None
-        self._pages = list(world.pages.values())
+        self._pages = [page for page in world.pages.values() if page.listed]
         self._declared = world.pages
-        self._by_url = {canonical(page.url): page for page in reversed(self._pages)}
+        self._by_url = {canonical(page.url): page for page in reversed(world.pages.values())}
         self._by_name: dict[str, list[int]] = {}
         for row, page in enumerate(self._pages):
             if page.subject is not None and page.subject.url == page.url:
@@ -111,7 +112,7 @@ class Index:
             self._by_name.get(_name_key(text), []), key=lambda row: str(self._pages[row].subject) != text.strip()
         )
         first = [self._pages[row] for row in exact]
-        if linked := self.page(text):
+        if (linked := self.page(text)) and linked.listed:
             first.append(linked)
         filtered = query.sites or query.other_sites
         rest = (page for page in self._matches(query, blind) if not filtered or query.allows(canonical(page.url)))
@@ -164,7 +165,7 @@ class Index:
 
 
 def _terms(row: int, page: Page, text: str) -> tuple[int, str, str]:
-    return row, " ".join(tokens(page.title)), " ".join(tokens(text))
+    return row, " ".join(tokens(page.title)), " ".join(tokens(without_links(text)))
 
 
 def _hit(page: Page, words: list[str], secrets: Secrets | None, blind: Blind | None) -> Hit | None:

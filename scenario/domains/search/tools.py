@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from scenario.domains.search.facts import is_bystander, labels, names_an_entity
+from scenario.domains.search.links import SeenLinks
 from scenario.models.messages import Request
 from scenario.runtime.answerers import Answerer
 from scenario.runtime.dialogue import affinity, requirements
@@ -25,6 +26,7 @@ from scenario_compiler.evaluator.world import Page, World
 from scenario_compiler.prompt.templates import render
 from scenario_compiler.text.hits import Hit, format_hits, parse_hits, show_date
 from scenario_compiler.text.mentions import mentions
+from scenario_compiler.worlds.links import Link
 from scenario_compiler.worlds.urls import canonical
 
 if TYPE_CHECKING:
@@ -40,6 +42,10 @@ _AROUND = (
     "may touch on the subject, but must not name anything that the real ones or the queries name."
 )
 _AS_LISTED = "A search listed this page as below. Write it as Markdown, in keeping with that."
+_AS_LINKED = (
+    "Another page linked to the one below, with these words as its title. Write it as Markdown. It names no person, "
+    "place or thing that has its own page in this world."
+)
 _NOTHING_REAL = (
     "No page of this world matches. Give {count} believable hits that are near the subject and answer nothing."
 )
@@ -79,6 +85,10 @@ class SearchEngine(Answerer):
 class Extractor(Answerer):
     def answer(self, turn: Turn) -> Asking[Reply | None]:
         return _open(turn)
+
+    def observe(self, turn: Turn, own: Reply | None, shown: Reply) -> None:
+        if isinstance(url := turn.call.args.get("url"), str):  # A scenario may declare the tool anew.
+            turn.store(SeenLinks).read(_destination(turn, url)[0], shown.text)
 
 
 def _search(turn: Turn) -> Asking[Reply | None]:
@@ -138,12 +148,21 @@ def _composed(index: Index, found: list[list[Hit]], written: list[Hit], room: in
     return list(listed.values())
 
 
+def _destination(turn: Turn, url: str) -> tuple[str, Link | None]:
+    """Where an address leads, and the link that gave it. A page's own address is never taken for a relative one."""
+    world = turn.episode.instance.web
+    is_known = (world and index_of(world).page(url)) or turn.store(_Listed).get(canonical(url))
+    link = None if is_known else turn.store(SeenLinks).link(url)
+    return link.url if link else url, link
+
+
 def _open(turn: Turn) -> Asking[Reply | None]:
-    episode, url = turn.episode, turn.call.args["url"]
+    episode, (url, link) = turn.episode, _destination(turn, turn.call.args["url"])
     world, key = episode.instance.web, canonical(url)
     page = index_of(world).page(url) if world else None
     listed: Hit | None = turn.store(_Listed).get(key)
-    if page is None and listed is None:
+    # Only a model can write a page that a link names and the world lacks. Without one, the link is dead.
+    if page is None and listed is None and not (link and (turn.is_prompted or episode.settings.has_model)):
         return Reply(f"Error: 404 Not Found. There is no page at {url}", failed=True)
     if turn.is_prompted:
         turn.simulation = Simulation(None, facts=page and page.subject)
@@ -152,21 +171,23 @@ def _open(turn: Turn) -> Asking[Reply | None]:
         return Reply(text)
     if world and page:
         reply: Reply | None = yield from _declared_page(turn, world, page)
+    elif listed:
+        reply = yield from _invented_page(turn, world, listed, _AS_LISTED)
     else:
-        assert listed
-        reply = yield from _invented_page(turn, world, listed)
+        assert link
+        reply = yield from _invented_page(turn, world, Hit(link.url, link.words, "", None), _AS_LINKED)
     if reply and reply.source != "declared":
         turn.store(_Opened).put(key, reply.text)
     return reply
 
 
-def _invented_page(turn: Turn, world: World | None, listed: Hit) -> Asking[Reply | None]:
+def _invented_page(turn: Turn, world: World | None, listed: Hit, how: str) -> Asking[Reply | None]:
     def finish(reply: Reply) -> Reply:
         if not reply.text or (world and names_an_entity(world, reply.text)):
             raise Unfit("it was empty, or named a person, place or thing that has its own page in this world")
         return reply
 
-    lines = [_AS_LISTED, fenced(turn.dialogue.safe(format_hits([listed])))]
+    lines = [how, fenced(turn.dialogue.safe(format_hits([listed])))]
     simulation = Simulation(None, fallback=f"# {listed.title}\n\n{listed.snippet}") if world else Simulation(None)
     return simulate(turn, simulation, lines=lines, finish=finish)
 

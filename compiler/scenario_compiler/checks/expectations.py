@@ -102,7 +102,7 @@ _ROWS = Need("a list of records", kinds("list"))
 def check_fields(block: nodes.Block, inference: Inference) -> None:
     needs = _NEEDS.get(type(block), {})
     for entry in block.entries:
-        if entry.name.id in needs and entry.value in inference.analysis.units:
+        if entry.name.id in needs and (entry.value in inference.analysis.units or isinstance(block, nodes.Page)):
             _hold(f"`{entry.name.id}`", entry.value, needs[entry.name.id], inference)
         elif isinstance(block, (nodes.Hidden, nodes.Task)):
             inference.need(entry.value, t.DATA, "{} is not data, so it cannot be stored or shown")

@@ -59,6 +59,7 @@ class _Walker:
             inference.clauses(root.clauses)
             for entry in root.entries:
                 inference.of(entry.value)
+            expectations.check_fields(root, inference)
         elif isinstance(root, _WITH_STATEMENTS):
             self.block(root.body)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from scenario.errors import SimulationError
 from scenario.models.messages import Request
-from scenario.runtime.tries import Answered, Asking, Forget
+from scenario.runtime.tries import Answered, Asking, Forget, Pause
 from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
@@ -47,8 +47,13 @@ class Models:
             return model, None, b""
         return model, self.store(model, is_page), key_for(request, "" if is_page else hex(seed))
 
-    async def _send(self, need: Request | Forget, seed: int, blocked: int | None = None) -> Answered | None:
+    async def _send(self, need: Request | Forget | Pause, seed: int, blocked: int | None = None) -> Answered | None:
         """`blocked` is the thread that waits for this, and so runs no event loop meanwhile."""
+        if isinstance(need, Pause):
+            import asyncio
+
+            await (asyncio.wrap_future(need.work) if need.work else asyncio.sleep(0))
+            return None
         if isinstance(need, Forget):
             for request in need.requests:
                 _, store, key = self._route(request, seed)

@@ -10,6 +10,7 @@ from scenario.errors import NeedsModel
 from scenario.runtime.actions import as_scripted
 from scenario.runtime.episode import Episode, Settings, TurnRecord
 from scenario.runtime.step import act
+from scenario.runtime.tries import Pause
 from scenario_compiler.core.errors import EvaluationError, Fault
 from scenario_compiler.core.values import Value, preview, to_json
 from scenario_compiler.effects.calls import call_text
@@ -70,7 +71,8 @@ def _play(scratch: Episode, action: dict[str, Value], number: int) -> bool:
     record = TurnRecord(None, scratch.clock)
     try:
         with closing(act(scratch, as_scripted(action, scratch.instance.binding.user_tools), record)) as playing:
-            next(playing)
+            while isinstance(next(playing), Pause):  # Whatever paused waits for its own work.
+                pass
     except StopIteration as played:
         # A fallback stands in for a reply, but not for what the model would have done to tracked state.
         if record.source != "fallback" or not scratch.instance.program.tracked:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.messages import Completion, Request
@@ -13,6 +13,9 @@ from scenario.runtime.replies import TAGS_ONLY, Grammar, Reading, Unreadable, re
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import one_line
 from scenario_compiler.prompt.clipping import clipped
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 T = TypeVar("T")
 TRIES = 3
@@ -31,7 +34,13 @@ class Forget(NamedTuple):
     requests: list[Request]
 
 
-Asking: TypeAlias = Generator["Request | Forget", Any, T]
+class Pause(NamedTuple):
+    """The turn goes on once another thread has done some work. Meanwhile, so do other episodes."""
+
+    work: Future[Any] | None = None
+
+
+Asking: TypeAlias = Generator["Request | Forget | Pause", Any, T]
 """Work that may need a model. The driver sends back an `Answered`, or throws in the model's failure."""
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.values import Value, preview, to_text
+from scenario_compiler.data.entries import epoch_of
 from scenario_compiler.syntax import nodes
 
 _WORD = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
@@ -38,15 +38,6 @@ class ShellSettings(NamedTuple):
 
 def home_of(user: str) -> str:
     return "/root" if user == "root" else f"/home/{user}"
-
-
-def epoch_of(value: Value) -> float | None:
-    """The seconds since 1970 of a date, or of a time in ISO format. It is UTC unless it says otherwise."""
-    try:
-        time = datetime.fromisoformat(to_text(value))
-    except ValueError:
-        return None
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def _is_word(value: Value) -> bool:

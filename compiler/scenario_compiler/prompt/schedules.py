@@ -91,6 +91,8 @@ class Schedules:
     def _describe(self, schedule: Schedule, due: list[int], when: str) -> Described:
         node = schedule.trigger.node
         tools = [code(name) for name in self.instance.binding.all_tools if name in schedule.trigger.on]
+        programs = self.instance.program.analysis.programs
+        tools += [f"the program {code(name)}" for name in programs if name in schedule.trigger.on]
         agents = " of the agent's" if self.instance.binding.user_tools else ""
         calls = f"calls of {_joined(tools, 'or')}" if node.get("on") else f"calls of any tool{agents}"
         if schedule.trigger.places:

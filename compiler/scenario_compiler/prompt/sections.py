@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from scenario_compiler.builtins.worlds import Withhold
@@ -217,7 +218,16 @@ class Prompt:
         return [self.safe(world.lore) if world else "", laws["about"], *laws["rules"]]
 
     def _state_parts(self) -> dict[str, Any]:
-        return {**self.laws(), "start": "", "persona": "", "knows": "", "bodies": [], "screens": []}
+        return {**self.laws(), "start": "", "persona": "", "knows": "", "bodies": [], "screens": [], **self._shell()}
+
+    def _shell(self) -> dict[str, Any]:
+        shell = self.instance.shell
+        if shell is None:
+            return {}
+        facts = {"user": shell.user, "host": shell.host, "first folder": shell.cwd, "variables": shell.env or None}
+        facts |= {"time at the start": str(datetime.fromtimestamp(shell.epoch, UTC)), "bytes of disk": shell.disk}
+        lines = [f"- {name}: {inert_json(value)}" for name, value in self.safe(facts).items() if value is not None]
+        return {"shell": lines}
 
     def _state(self, least: bool) -> str:
         parts = {**self._state_parts(), "state": [] if least else self._lines(self.instance.initial)}
@@ -267,6 +277,11 @@ class WholePrompt(Prompt):
         bodies = [(tool.name, self.listings.block(tool.code.body)) for tool in self._tools() if tool.code]
         parts = {"persona": instance.field(user, "persona"), "knows": instance.field(user, "knows"), "bodies": bodies}
         return {**super()._state_parts(), **parts, **self._users_ways(), "start": instance.start, **self._screens()}
+
+    def _shell(self) -> dict[str, Any]:
+        programs = self.program.analysis.programs
+        commands = [(name, self.listings.block(command.body)) for name, command in programs.items() if command]
+        return {**super()._shell(), "commands": commands, "has_programs": bool(programs)} if self.instance.shell else {}
 
     def _screens(self) -> dict[str, Any]:
         screens = self.program.screens.values()

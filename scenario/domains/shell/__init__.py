@@ -1,1 +1,1 @@
-"""The shell that the terminal and swe domains share. Only `interpreter` and `mount` know the library that runs it."""
+"""The shell that the terminal and swe domains share. No code outside this folder knows the library that runs it."""

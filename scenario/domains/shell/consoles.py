@@ -46,7 +46,9 @@ class Console(Answerer):
         from scenario.domains.shell.machine import Machine
 
         machine = Machine(turn, self)
-        output, session = yield from machine.run(script.encode(errors="replace").decode(), session, self.is_merged)
+        output, session = yield from machine.run(
+            script.encode(errors="replace").decode().replace("\0", ""), session, self.is_merged
+        )
         return (
             Output(shortened(output.stdout), shortened(output.stderr), output.code),
             session,

@@ -6,9 +6,9 @@ import errno
 import os
 from collections.abc import Iterator
 
-from scenario.domains.shell.entries import Entry
 from scenario.domains.shell.tree import Tree, child_of, parent_of
 from scenario_compiler.core.limits import MIB
+from scenario_compiler.data.entries import Entry
 
 READ, WRITE, ENTER = 4, 2, 1
 MOST_BYTES = 16 * MIB

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from scenario.domains.shell.commands import ended
-from scenario.domains.shell.disk import Disk
+from scenario.domains.shell.disk import READ, Disk
 from scenario.domains.shell.processes import Output, Process
 from scenario.runtime.perturbations import Perturbations
 from scenario.runtime.simulation import simulate
@@ -86,7 +86,7 @@ class Handovers:
             with suppress(OSError):
                 path = self.disk.resolve(name, process.cwd)
                 entry = self.disk.stat(path)
-                if entry.kind == "file" and not self.disk.allows(entry, 4):
+                if entry.kind == "file" and not self.disk.allows(entry, READ):
                     yield f"It has no permission to read {inert_json(name)}."
                 elif entry.kind == "file":
                     text = inert_json(clipped(entry.text, _FILE_TOKENS))

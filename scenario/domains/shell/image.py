@@ -5,8 +5,10 @@ from __future__ import annotations
 import shlex
 from functools import lru_cache
 
-from scenario.domains.shell.entries import Entry
-from scenario.domains.shell.tree import Image, parent_of
+from scenario.domains.shell.disk import Disk
+from scenario.domains.shell.tree import Image, Tree, parent_of
+from scenario.runtime.turn import Turn
+from scenario_compiler.data.entries import Entry
 from scenario_compiler.program.shell import home_of
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -17,14 +19,20 @@ def _words(text: str) -> frozenset[str]:
 
 
 INTERPRETED = _words("""
-    [ arch awk b2sum base32 base64 basename basenc bash bc bunzip2 bzcat bzip2 cat chmod cksum clear cmp column comm cp
-    cut dd diff dirname echo egrep env envsubst expand expr factor false fgrep file find flock fmt fold gawk getconf
-    grep gunzip gzip head hexdump hostname iconv install join jq kill less link ln locale mawk md5sum mkdir more mv nice
-    nl nohup nproc numfmt od paste patch pr printenv printf pwd readlink realpath rev rg rm rmdir sed seq sh sha1sum
+    [ arch awk b2sum base32 base64 basename basenc bash bc bunzip2 bzcat bzip2 cat cksum clear cmp column comm cut dd
+    diff dirname echo egrep env envsubst expand expr factor false fgrep file find flock fmt fold gawk getconf grep
+    gunzip gzip head hexdump hostname iconv install join jq kill less link ln locale mawk md5sum mkdir more nice nl
+    nohup nproc numfmt od paste patch pr printenv printf pwd readlink realpath rev rg rmdir sed seq sh sha1sum
     sha224sum sha256sum sha384sum sha512sum shasum sort split strings sum sync tac tail tar tee test timeout tr tree
     true tsort tty unexpand uniq unlink unzip wc xargs xxd yes zip
 """)
 """The programs that the interpreter runs."""
+
+OURS = _words("""
+    chgrp chmod chown cp date df du fallocate groups id logname ls mktemp mv rm shuf sleep stat sudo touch truncate
+    uname uuidgen which whoami
+""")
+"""Those in `programs/`."""
 
 WITHHELD = _words("""
     assert busybox csv curl dotenv free glob help hostid http json log make man mkfifo nano openssl parallel pgrep pkill
@@ -37,6 +45,8 @@ USUAL = _words("""
     ssh systemctl top uptime vi wget
 """)
 """What seems to be installed when there is a model to play it."""
+
+DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 _FOLDERS = "/ /boot /dev /etc /home /mnt /opt /proc /run /srv /sys /usr /usr/bin /usr/lib /usr/local /usr/local/bin"
 _MORE_FOLDERS = "/usr/local/sbin /usr/sbin /usr/share /var /var/cache /var/lib /var/log"
@@ -61,7 +71,7 @@ def image_of(user: str, host: str, cwd: str, programs: frozenset[str]) -> Image:
     entries |= dict.fromkeys(_words(f"{_FOLDERS} {_MORE_FOLDERS}") - {cwd}, Entry("folder", 0o755, "root"))
     entries |= dict.fromkeys(["/tmp", "/var/tmp"], Entry("folder", 0o1777, "root"))
     entries["/root"] = Entry("folder", 0o700, "root")
-    entries["/dev/null"] = Entry("file", 0o666, "root")
+    entries |= dict.fromkeys(DEVICES, Entry("file", 0o666, "root"))
     entries |= {f"/{name}": Entry("link", 0o777, "root", f"usr/{name}".encode()) for name in ("bin", "sbin", "lib")}
     users = dict.fromkeys(["root", user])
     texts = {
@@ -73,4 +83,14 @@ def image_of(user: str, host: str, cwd: str, programs: frozenset[str]) -> Image:
     }
     entries |= {path: Entry("file", 0o644, "root", text.encode()) for path, text in texts.items()}
     entries |= {f"/usr/bin/{name}": launcher(name) for name in programs | INTERPRETED}
+    entries["/usr/bin/zcat"] = Entry("file", 0o755, "root", b'#!/bin/sh\ngzip -cd "$@"\n')
     return Image(entries)
+
+
+def disk_of(turn: Turn) -> Disk:
+    instance = turn.episode.instance
+    settings = instance.shell
+    assert settings
+    usual = USUAL if turn.episode.settings.has_model else frozenset()
+    programs = usual.union(OURS, instance.program.analysis.programs)
+    return Disk(Tree(turn, settings, image_of(settings.user, settings.host, settings.cwd, programs)))

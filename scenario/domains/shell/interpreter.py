@@ -3,36 +3,45 @@
 bashkit cannot be suspended. So each call that it makes of the machine is recorded. When a program has to wait, the
 interpreter is dropped. A new one later runs the line from the start, is answered from the record up to that program,
 and goes on from there. The machine sees each call once, and a line that waits holds no thread and no open file.
+
+A line that runs for long is started again in the same way, in a worker thread, so that other episodes can go on.
 """
 
 from __future__ import annotations
 
 import errno
+import os
 import re
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import bashkit
 
 from scenario.domains.shell.disk import failure
 from scenario.domains.shell.memory import Session
+from scenario.domains.shell.messages import reworded, without_limits
 from scenario.domains.shell.mount import mounted
 from scenario.domains.shell.processes import Output, Process
-from scenario.runtime.tries import Asking
+from scenario.runtime.tries import Asking, Pause
+from scenario_compiler.core.limits import MIB
 
 T = TypeVar("T")
 
+KILLED = 137
 MOST_COMMANDS = 20_000
-_SECONDS = 30  # Only for what none of the counted limits stops.
-_KILLED = Output("", "Killed\n", 137)
+MOST_OUTPUT = 4 * MIB
+CPU_SECONDS = 1.5
+"""For what none of the counted limits stops."""
+_INLINE_SECONDS = 0.03
+_WORKER_SECONDS = (2, 8, 32)  # A later try is for a line that a busy machine has kept from running.
 _STOPPED = failure(errno.EINTR)
 
 _PARSE_ERROR = re.compile(r"parse error(?: at line (\d+), column \d+)?: (.*)", re.DOTALL)
 _UNFINISHED = re.compile(r"unexpected (?:EOF|end of)|unterminated")
-_ADVICE = re.compile(r"(: command not found)\. .*")
-_OWN_PREFIX = re.compile(r"(?<=: )(?:io|internal) error: ")
 _TEMPORARY = re.compile(r"\.bashkit-[\w.-]+$")
 _STUB = b"#!/bin/sh\n# bashkit builtin: "  # A file that begins so would reach a program that we have replaced.
 _OPTIONS = {"SHOPT_pipefail": "pipefail", "SHOPT_u": "nounset", "SHOPT_x": "xtrace", "SHOPT_C": "noclobber"}
@@ -64,6 +73,10 @@ class Login(NamedTuple):
     env: dict[str, str]
 
 
+class _Late(Exception):
+    """This try has run out of time."""
+
+
 class _Waiting(NamedTuple):
     work: Asking[Output]
     need: Any
@@ -86,13 +99,8 @@ def is_unfinished(script: str) -> bool:
     return False
 
 
-def tidied(text: str) -> str:
-    """Without the words that bashkit adds to bash's messages."""
-    return _OWN_PREFIX.sub("", _ADVICE.sub(r"\1", text))
-
-
 class Interpreter:
-    """`setup` runs first, and is no part of the line. bashkit's own version of the program `unclaimed` is used."""
+    """`setup` is put before the line. bashkit's own version of the program `unclaimed` is used."""
 
     def __init__(self, machine: Machine, login: Login, session: Session, setup: str, unclaimed: str = "") -> None:
         self.machine = machine
@@ -103,22 +111,46 @@ class Interpreter:
         self._record: list[tuple[str, Any, int]] = []  # Each call, its result, and how many programs were claimed then.
         self._claimed_at_first = len(machine.claimed)
         self._stop: _Waiting | BaseException | None = None
+        self._serving = threading.Lock()
+        self._is_dropped = False
 
-    def run(self, script: str) -> Asking[Output]:
-        """Afterwards `session` is as the line left it."""
+    def run(self, script: str, merged: bool = False) -> Asking[Output]:
+        """Afterwards `session` is as the line left it. `merged` gives both streams as one, in their order."""
+        self._script, self._merged, late = script, merged, 0
         while True:
-            output = _outside(lambda: self._attempt(script))
+            if late:
+                output = yield from self._in_worker(_WORKER_SECONDS[late - 1])
+            else:
+                output = _outside(lambda: self._attempt(_INLINE_SECONDS))
             stop, self._stop = self._stop, None
-            if stop is None:
-                return output
             try:
+                if stop is None:
+                    return output
                 if isinstance(stop, BaseException):
                     raise stop
                 self._note("execute", (yield from _resumed(*stop)))
             except Spent:
-                return Output(output.stdout, _KILLED.stderr, _KILLED.code)
+                return _killed(output)
+            except _Late:
+                if late == len(_WORKER_SECONDS) or (late and self._cpu_seconds > CPU_SECONDS):
+                    return _killed(Output())  # How far it got depends on the host, so none of that is shown.
+                late += 1
 
-    def _attempt(self, script: str) -> Output:
+    def _in_worker(self, seconds: float) -> Asking[Output]:
+        future = _workers().submit(_outside, lambda: self._attempt(seconds))
+        try:
+            yield Pause(future)
+        except BaseException:  # The turn is about to be undone, so the worker must change nothing more.
+            with self._serving:
+                self._is_dropped = True
+            future.cancel()
+            raise
+        return future.result()
+
+    def _attempt(self, seconds: float) -> Output:
+        self._deadline, cpu = time.monotonic() + seconds, time.thread_time()
+        self._printed: list[tuple[str, str]] = []
+        self._length = 0
         login, session = self.login, self.session
         self._position = self._claimed = 0
         self._bash = bash = bashkit.Bash(
@@ -128,7 +160,7 @@ class Interpreter:
             env=login.env,
             max_commands=MOST_COMMANDS,
             max_loop_iterations=MOST_COMMANDS,
-            timeout_seconds=_SECONDS,
+            timeout_seconds=seconds,
             profile=bashkit.ExecutionProfile.Interactive,
         )
         try:
@@ -137,17 +169,43 @@ class Interpreter:
             self._claim(self._claimed_at_first)
             with mounted(self._file_call) as file_system:
                 bash.mount("/", file_system)
-                bash.execute_sync(self.setup)
-                status = f"(exit {session.status}); " if session.status and "$?" in script else ""
-                result = bash.execute_sync(session.options + status + script)
-            output = _output_of(result)
-            if self._stop is None:
+                status = f"(exit {session.status}); " if session.status and "$?" in self._script else ""
+                result = bash.execute_sync(self.setup + session.options + status + self._script, self._print)
+            self._cpu_seconds = time.thread_time() - cpu
+            if self._stop is None and time.monotonic() > self._deadline:
+                self._stop = _Late()
+            output = self._output(result)
+            if self._stop is None and result.error:
+                self.session = session._replace(status=output.code)
+            elif self._stop is None:
                 for name in set(self.machine.claimed) - _OWN_PROGRAMS:  # Or the snapshot would need them.
                     bash.remove_builtin(name)
                 self.session = _session_of(bash, output.code)
             return output
         finally:
             del self._bash  # Its hooks refer to this object, and the collector cannot see through it.
+
+    def _print(self, stdout: str, stderr: str) -> None:
+        if self._stop is None:
+            self._printed.append((stdout, stderr))
+            self._length += len(stdout) + len(stderr)
+            if self._length > MOST_OUTPUT:
+                self._stop = Spent()
+                self._bash.cancel()
+
+    def _output(self, result: bashkit.ExecResult) -> Output:
+        stdout, stderr = ("".join(chunk[stream] for chunk in self._printed) for stream in (0, 1))
+        if self._stop is None and not result.error:  # The last words, such as a trap's, may not have been streamed.
+            self._printed.append((result.stdout[len(stdout) :], result.stderr[len(stderr) :]))
+            stdout, stderr = result.stdout, result.stderr
+        if self._merged:
+            stdout, stderr = "".join(errors + printed for printed, errors in self._printed), ""
+        folder = "" if self.session.cwd in self._script else self.session.cwd
+        (stdout, is_cut), (stderr, is_cut_too) = (without_limits(reworded(text, folder)) for text in (stdout, stderr))
+        if result.error and (fault := _PARSE_ERROR.match(result.error)):
+            return Output(stdout, f"{stderr}bash: {'-c: ' * (not self._merged)}line {fault[1] or 1}: {fault[2]}\n", 2)
+        output = Output(stdout, stderr, result.exit_code)
+        return _killed(output) if self._stop is None and (result.error or is_cut or is_cut_too) else output
 
     def _claim(self, count: int) -> None:
         for name in self.machine.claimed[self._claimed : count]:
@@ -160,20 +218,26 @@ class Interpreter:
 
     def _answer(self, name: str, work: Callable[[], Any]) -> Any:
         """From the record while it lasts. Once the line has stopped, nothing more reaches the machine."""
-        if self._stop is None:
-            try:
-                if self._position == len(self._record):
-                    result = work()
-                    if isinstance(result, _Waiting):
-                        self._stop = result
-                    else:
-                        self._note(name, result)
-                if self._stop is None:
-                    return self._recorded(name)
-            except BaseException as error:  # It cannot pass through bashkit, so `run` raises it.
-                self._stop = error
-            self._bash.cancel()
+        with self._serving:
+            if self._stop is None and not self._is_dropped:
+                try:
+                    self._advance(name, work)
+                    if self._stop is None:
+                        return self._recorded(name)
+                except BaseException as error:  # It cannot pass through bashkit, so `run` raises it.
+                    self._stop = error
+        self._bash.cancel()
         return _STOPPED
+
+    def _advance(self, name: str, work: Callable[[], Any]) -> None:
+        if time.monotonic() > self._deadline:  # bashkit may have given up on a program, and gone on without it.
+            raise _Late
+        if self._position == len(self._record):
+            result = work()
+            if isinstance(result, _Waiting):
+                self._stop = result
+            else:
+                self._note(name, result)
 
     def _recorded(self, name: str) -> Any:
         expected, result, claimed = self._record[self._position]
@@ -211,18 +275,13 @@ def _as_bash_has_it(argument: Any) -> Any:
     """`sed -i` writes through a file with a random name, and a message may be redirected to a file."""
     if isinstance(argument, str):
         return _TEMPORARY.sub(".sedK2mQx7", argument)
-    if isinstance(argument, bytes) and (b"not found. " in argument or b" error: " in argument):
-        return tidied(argument.decode("latin-1")).encode("latin-1")
+    if isinstance(argument, bytes) and b"not found. " in argument:
+        return re.sub(rb"(?m)^(bash: .*: command not found)\. .*", rb"\1", argument)
     return argument
 
 
-def _output_of(result: bashkit.ExecResult) -> Output:
-    stdout = tidied(result.stdout)
-    if result.error and (fault := _PARSE_ERROR.match(result.error)):
-        return Output(stdout, f"bash: line {fault[1] or 1}: {fault[2]}\n", 2)
-    if result.error or result.stdout_truncated or result.stderr_truncated:
-        return _KILLED._replace(stdout=stdout)
-    return Output(stdout, tidied(result.stderr), result.exit_code)
+def _killed(output: Output) -> Output:
+    return Output(output.stdout, f"{output.stderr}Killed\n", KILLED)
 
 
 def _session_of(bash: bashkit.Bash, status: int) -> Session:
@@ -230,6 +289,14 @@ def _session_of(bash: bashkit.Bash, status: int) -> Session:
     variables = state.variables
     options = "".join(f"set -o {option}; " for name, option in _OPTIONS.items() if variables.get(name) == "1")
     return Session(state.cwd, bash.snapshot(exclude_filesystem=True), status, options)
+
+
+@cache
+def _workers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(4, "shell")
+
+
+os.register_at_fork(after_in_child=_workers.cache_clear)
 
 
 def _outside(work: Callable[[], T]) -> T:

@@ -8,30 +8,31 @@ import re
 import shlex
 import time
 from contextlib import suppress
+from random import Random
 from typing import TYPE_CHECKING, Any
 
 from scenario.domains.shell import image
 from scenario.domains.shell.commands import run_command, with_triggers
-from scenario.domains.shell.disk import Disk, failure
-from scenario.domains.shell.entries import Entry
+from scenario.domains.shell.disk import failure
 from scenario.domains.shell.handover import Handovers
-from scenario.domains.shell.interpreter import Interpreter, Login, Spent, named_programs
+from scenario.domains.shell.interpreter import KILLED, Interpreter, Login, Spent, named_programs
 from scenario.domains.shell.memory import Session
 from scenario.domains.shell.mount import Status
 from scenario.domains.shell.processes import Output, Process
 from scenario.domains.shell.programs import PROGRAMS, run_program
-from scenario.domains.shell.tree import Tree
+from scenario.domains.shell.programs.repairs import REPAIRS
 from scenario.runtime.perturbations import Perturbations
-from scenario.runtime.tries import Asking
+from scenario.runtime.tries import Asking, Pause
 from scenario.runtime.turn import Turn
 from scenario_compiler.core.dice import Dice, key_of, nth_key
+from scenario_compiler.data.entries import Entry
 from scenario_compiler.evaluator.outcomes import Simulation
 
 if TYPE_CHECKING:
     from scenario.domains.shell.consoles import Console
 
 MOST_HANDOVERS = 16
-_MOST_WORK = 60_000  # Calls of the file system. A program counts as several.
+_MOST_WORK = 40_000  # Calls of the file system. A program counts as several.
 _PROGRAM_WORK, _SHELL_WORK, _BYTES_A_CALL = 30, 300, 16_384
 _DEEPEST = 8
 _FREE = Simulation(None)
@@ -39,23 +40,14 @@ _ALWAYS_CLAIMED = sorted(PROGRAMS.keys() | image.WITHHELD)
 _BY_PATH = re.compile(r"""(?:^|[;&|({`]|\b(?:do|then|else|if|time)\s)\s*(?:\w+=\S*\s+)*[\w.~-]*/""", re.MULTILINE)
 _SHEBANG = re.compile(rb"#![ \t]*(?:\S*/env[ \t]+(?:-S[ \t]+)?)?(?:\S*/)?([\w.+-]+)")
 _ASKS_AGE = re.compile(r"\s-[amc](?:time|min)\s")
-_COUNTS_BYTES = re.compile(r"\bwc\s+(?:-c|--bytes)\s+[^<|]")
+_DEVICE_BYTES = 65_536
 _INPUT = "/dev/.stdin"
-
-
-def disk_of(turn: Turn) -> Disk:
-    instance = turn.episode.instance
-    settings = instance.shell
-    assert settings
-    usual = image.USUAL if turn.episode.settings.has_model else frozenset()
-    programs = usual.union(PROGRAMS, instance.program.analysis.programs)
-    return Disk(Tree(turn, settings, image.image_of(settings.user, settings.host, settings.cwd, programs)))
 
 
 class Machine:
     def __init__(self, turn: Turn, console: Console) -> None:
         self.turn = turn
-        self.disk = disk_of(turn)
+        self.disk = image.disk_of(turn)
         self.settings = self.disk.tree.settings
         self.handovers = Handovers(turn, console, self.disk)
         self.declared = turn.episode.instance.program.analysis.programs
@@ -74,20 +66,20 @@ class Machine:
         """`merged` sends standard error to standard output, in the order that they were written."""
         settings, user = self.settings, self.settings.user
         env = {"HOME": settings.home, "LANG": "C.UTF-8", "LOGNAME": user, "PATH": image.PATH, "SHELL": "/bin/bash"}
-        login = Login(user, settings.host, {**env, "PWD": settings.cwd, "USER": user, **settings.env})
+        login = Login(user, settings.host, {**env, "PWD": settings.cwd, **_identity(user), **settings.env})
         self._notice(script)
-        interpreter = Interpreter(self, login, session, self._setup() + "; exec 2>&1" * merged)
-        output = yield from interpreter.run(script)
+        interpreter = Interpreter(self, login, session, self._setup())
+        output = yield from interpreter.run(script, merged)
         self.disk.tree.flush()
         return output, interpreter.session
 
     def _setup(self) -> str:
-        clock = int(self.turn.frame.context["clock"])
-        return f"RANDOM={self.dice.below(1 << 30)}; SECONDS={clock}; shopt -s expand_aliases"
+        times = f"SECONDS={int(self.turn.frame.context['clock'])}; EPOCHSECONDS={int(self.disk.now)}"
+        return f"RANDOM={self.dice.below(1 << 30)}; {times}; shopt -s expand_aliases; "
 
     def subshell(self, process: Process, user: str = "", unclaimed: str = "") -> Asking[Output]:
         """Runs a program in an interpreter of its own."""
-        self._spend(_SHELL_WORK)
+        self.spend(_SHELL_WORK)
         if self._depth >= _DEEPEST:
             raise Spent
         disk, outer = self.disk, (self.disk.user, self._input)
@@ -96,13 +88,16 @@ class Machine:
         self._notice(script)
         self._depth += 1
         try:
-            login = Login(disk.user, self.settings.host, {**process.env, "USER": disk.user})
-            return (yield from Interpreter(self, login, Session(process.cwd), self._setup(), unclaimed).run(script))
+            login = Login(disk.user, self.settings.host, process.env | _identity(disk.user))
+            output = yield from Interpreter(self, login, Session(process.cwd), self._setup(), unclaimed).run(script)
         finally:
             self._depth -= 1
             disk.user, self._input = outer
+        if output.code == KILLED:  # Or a loop could use up the limits again on each pass.
+            raise Spent
+        return output
 
-    def _spend(self, work: int) -> None:
+    def spend(self, work: int) -> None:
         self._work += work
         if self._work > _MOST_WORK:
             raise Spent
@@ -115,8 +110,9 @@ class Machine:
         """Prepares for what a script is about to do, where the interpreter would get it wrong."""
         if _ASKS_AGE.search(script):  # `find` measures a file's age by the host's clock.
             self._skew = time.time() - self.disk.now
-        if _COUNTS_BYTES.search(script):
-            self._claim("wc")
+        for name, repair in REPAIRS.items():
+            if name in script and repair.use.search(script):
+                self._claim(name)
         if _BY_PATH.search(script):
             self._paths.update(name for name in named_programs(script) if "/" in name)
             self._claim_paths()
@@ -133,7 +129,7 @@ class Machine:
     # The file system, as the interpreter sees it
 
     def call(self, name: str, *arguments: Any) -> Any:
-        self._spend(1)
+        self.spend(1)
         path = arguments[0]
         if name == "stat":
             return self._status(self._visible(path))
@@ -141,13 +137,13 @@ class Machine:
             return self._read(path)
         if name == "read_folder":
             entries = self.disk.read_folder(path)
-            self._spend(len(entries) // 4)
+            self.spend(len(entries) // 4)
             return [(inner, self._status(entry)) for inner, entry in entries]
         if name == "exists" and (path == _INPUT or path in self._supposed):
             return True
         result = getattr(self.disk, name)(*arguments)
         if name in ("write", "append") and (entry := self.disk.tree.get(path)):
-            self._spend(len(entry.data) // _BYTES_A_CALL)
+            self.spend(len(entry.data) // _BYTES_A_CALL)
         elif name in ("chmod", "rename", "copy") and self._paths:
             self._claim_paths()
         return result
@@ -170,9 +166,12 @@ class Machine:
         raise failure(errno.ENOENT)
 
     def _read(self, path: str) -> bytes:
+        if path in image.DEVICES[1:]:  # bashkit reads a file whole, so these have to end.
+            self.spend(_SHELL_WORK)
+            return bytes(_DEVICE_BYTES) if path == "/dev/zero" else Random(self.dice.bits()).randbytes(_DEVICE_BYTES)
         is_ours = path == _INPUT or path in self._supposed
         data = self._visible(path).data if is_ours else self.disk.read(path)
-        self._spend(len(data) // _BYTES_A_CALL)
+        self.spend(len(data) // _BYTES_A_CALL)
         folder, _, name = path.rpartition("/")
         if folder == "/usr/bin" and name not in image.INTERPRETED and data == image.launcher(name).data:
             self._claim(name)
@@ -183,9 +182,14 @@ class Machine:
     # Programs
 
     def execute(self, process: Process) -> Asking[Output]:
-        self._spend(_PROGRAM_WORK)
+        self.spend(_PROGRAM_WORK)
         if process.name not in self.declared:
             return (yield from self._undeclared(process, None))
+        if (
+            self.turn.episode.instance.program.services
+        ):  # A service may wait, which it cannot do inside the interpreter.
+            self.spend(_SHELL_WORK)
+            yield Pause()
         tree = self.disk.tree
         tree.flush()
 
@@ -206,7 +210,7 @@ class Machine:
         name = process.name
         if "/" in name:
             return (yield from self._run_file(process))
-        if name in PROGRAMS or name == "wc":
+        if name in PROGRAMS or name in REPAIRS:
             return (yield from run_program(self, process))
         if name in image.INTERPRETED:
             return (yield from self.subshell(process, unclaimed=name))
@@ -245,6 +249,11 @@ class Machine:
         if entry and entry.unwritten:
             return (yield from self.unknown(process))
         return (yield from self.subshell(process, unclaimed=process.name))
+
+
+def _identity(user: str) -> dict[str, str]:
+    """The interpreter takes any user for number 1000, unless the environment says otherwise."""
+    return {"USER": user, **dict.fromkeys(["UID", "EUID"] * (user == "root"), "0")}
 
 
 def _interpreter_of(script: Entry) -> str | None:

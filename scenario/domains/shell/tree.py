@@ -6,12 +6,12 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from scenario.domains.shell.entries import Entry, entry_of, value_of
 from scenario.domains.shell.memory import Marks, Memory
 from scenario.runtime.turn import Turn
 from scenario_compiler.core.diagnostics import Span
 from scenario_compiler.core.errors import EvaluationError, Fault
 from scenario_compiler.core.values import describe, memo_of
+from scenario_compiler.data.entries import Entry, entry_of, value_of
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.views import RecordView
 from scenario_compiler.program.shell import ShellSettings

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
-from scenario.domains.swe.paths import find, folders, normal_path
+from scenario.domains.swe.paths import normal_path
+from scenario.domains.swe.workspaces import Refused, Workspace, workspace_of
 from scenario.runtime.answerers import Exact
 from scenario.runtime.turn import Turn
-from scenario_compiler.core.errors import EvaluationError, Fault
+from scenario_compiler.analysis.domains import Args
+from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.patterns import compile_pattern
-from scenario_compiler.core.values import Value, describe, to_text
 from scenario_compiler.effects.calls import Reply
 
 _MOST_LINES = 500
@@ -17,81 +19,47 @@ _GLOB_PART = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]\\\[]+\]|\{[^{}*?\[]*,[^{}*?\
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def _files(turn: Turn) -> dict[str, Value]:
-    files = turn.episode.state.values["files"]
-    if not isinstance(files, dict):
-        span = turn.episode.instance.program.analysis.main.symbols["files"].name.span
-        raise EvaluationError(span, f"`files` must be a record from path to text, not {describe(files)}")
-    return files
-
-
-def _key(files: dict[str, Value], path: str) -> str | None:
-    if path in files:
-        return path
-    return next(find(files, "at", normal_path(path)), None)
-
-
-def _under(files: dict[str, Value], folder: str) -> list[str]:
-    normal = normal_path(folder)
-    return [normal_path(key).removeprefix(f"{normal}/") for key in find(files, "under", normal)]
-
-
-def _is_folder(files: dict[str, Value], path: str) -> bool:
-    return next(find(files, "under", normal_path(path)), None) is not None
-
-
 def _error(text: str) -> Reply:
     return Reply(f"Error: {text}", failed=True)
 
 
-def _not_a_file(files: dict[str, Value], path: str) -> Reply:
-    return _error(f"{path} is a directory, not a file." if _is_folder(files, path) else f"File not found: {path}")
+def _not_a_file(files: Workspace, path: str) -> Reply:
+    return _error(f"{path} is a directory, not a file." if files.is_folder(path) else f"File not found: {path}")
 
 
-def read_file(turn: Turn) -> Reply:
-    files, path = _files(turn), turn.call.args["file_path"]
-    key = _key(files, path)
-    return _not_a_file(files, path) if key is None else Reply(to_text(files[key]))
+def read_file(files: Workspace, args: Args) -> Reply:
+    text = files.text(args["file_path"])
+    return _not_a_file(files, args["file_path"]) if text is None else Reply(text)
 
 
-def write_file(turn: Turn) -> Reply:
-    files, path = _files(turn), turn.call.args["file_path"]
-    key, normal = _key(files, path), normal_path(path)
-    if key is None:
-        if not normal or path.endswith("/") or _is_folder(files, path):
-            return _error(f"{path} is a directory, not a file.")
-        if normal.split("/")[0] == "..":
-            return _error(f"{path} is outside the repository.")
-        if parent := next((other for folder in folders(normal) if folder for other in find(files, "at", folder)), None):
-            return _error(f"{parent} is a file, not a directory.")
-    is_rooted = key is None and any(find(files, "rooted", ""))
-    turn.episode.state.put(files, key or ("/" * is_rooted + normal), turn.call.args["content"])
-    return Reply(f"Successfully {'overwrote file' if key else 'created and wrote to new file'}: {path}")
+def write_file(files: Workspace, args: Args) -> Reply:
+    was_there = files.write(args["file_path"], args["content"])
+    done = "overwrote file" if was_there else "created and wrote to new file"
+    return Reply(f"Successfully {done}: {args['file_path']}")
 
 
-def edit(turn: Turn) -> Reply:
-    files, args = _files(turn), turn.call.args
+def edit(files: Workspace, args: Args) -> Reply:
     path, old = args["file_path"], args["old_string"]
-    key = _key(files, path)
-    if key is None:
+    text = files.text(path)
+    if text is None:
         return _not_a_file(files, path)
-    text = to_text(files[key])
     first = text.find(old)
     if not old or first < 0:
         return _error(f"`old_string` was not found in {path}. It must match exactly, white space included.")
     if text.find(old, first + 1) >= 0:
         return _error(f"`old_string` occurs more than once in {path}. Give more of the text around it.")
-    turn.episode.state.put(files, key, text.replace(old, args["new_string"]))
+    files.write(path, text.replace(old, args["new_string"]))
     return Reply(f"Successfully modified file: {path} (1 replacement).")
 
 
-def list_directory(turn: Turn) -> Reply:
-    files, path = _files(turn), turn.call.args["path"]
-    inside = _under(files, path)
-    if not inside and normal_path(path):
-        return _error(f"{path} is a file, not a directory." if _key(files, path) else f"Directory not found: {path}")
-    folders = sorted({f"[DIR] {name.partition('/')[0]}" for name in inside if "/" in name})
-    return Reply("\n".join([f"Directory listing for {path}:", *folders, *sorted(n for n in inside if "/" not in n)]))
+def list_directory(files: Workspace, args: Args) -> Reply:
+    path = args["path"]
+    names = files.names(path)
+    if names is None:
+        is_file = files.text(path) is not None
+        return _error(f"{path} is a file, not a directory." if is_file else f"Directory not found: {path}")
+    folders = sorted(f"[DIR] {name[:-1]}" for name in names if name.endswith("/"))
+    return Reply("\n".join([f"Directory listing for {path}:", *folders, *sorted(n for n in names if "/" not in n)]))
 
 
 def _glob_part(match: re.Match[str]) -> str:
@@ -116,34 +84,47 @@ def _found(lines: list[str], noun: str, pattern: str) -> Reply:
     return Reply("\n".join([f'Found {len(lines)} {noun}(s) for "{pattern}":', *lines[:_MOST_LINES], *more]))
 
 
-def glob(turn: Turn) -> Reply:
-    pattern = turn.call.args["pattern"]
+def glob(files: Workspace, args: Args) -> Reply:
+    pattern = args["pattern"]
     try:
         matcher = compile_pattern(_GLOB_PART.sub(_glob_part, normal_path(pattern)))
     except Fault:
         return _error("this is not a valid glob pattern.")
-    return _found(sorted(path for path in _files(turn) if matcher.fullmatch(normal_path(path))), "file", pattern)
+    return _found(sorted(path for path in files.paths() if matcher.fullmatch(normal_path(path))), "file", pattern)
 
 
 def _lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
-def search_file_content(turn: Turn) -> Reply:
-    files, pattern = _files(turn), turn.call.args["pattern"]
+def search_file_content(files: Workspace, args: Args) -> Reply:
+    pattern = args["pattern"]
     try:
         matcher = compile_pattern(pattern)
     except Fault as fault:
         return _error(f"{fault.message[:300]}.")
     lines = [
         f"{path}:{number}: {line}"
-        for path in sorted(files)
-        for number, line in enumerate(_lines(to_text(files[path])), 1)
+        for path in sorted(files.paths())
+        for number, line in enumerate(_lines(files.text(path) or ""), 1)
         if matcher.search(line)
     ]
     return _found(lines, "line", pattern)
 
 
+def _answerer(tool: Callable[[Workspace, Args], Reply]) -> Exact:
+    def answer(turn: Turn) -> Reply:
+        args = turn.call.args
+        try:
+            return tool(workspace_of(turn), args)
+        except Refused as refused:
+            return _error(str(refused))
+        except OSError as error:
+            return _error(f"{error.strerror}: {args.get('file_path', args.get('path', '.'))}")
+
+    return Exact(answer)
+
+
 ANSWERERS = {
-    tool.__name__: Exact(tool) for tool in (read_file, write_file, edit, list_directory, glob, search_file_content)
+    tool.__name__: _answerer(tool) for tool in (read_file, write_file, edit, list_directory, glob, search_file_content)
 }

@@ -1,15 +1,19 @@
-"""Programs that change a file's size, owner or time, or that make up its name."""
+"""Programs that change a file's size, mode, owner or time, or that make up its name."""
 
 from __future__ import annotations
 
 import re
 import string
+from functools import reduce
+from operator import or_
 
 from scenario.domains.shell.disk import MOST_BYTES
 from scenario.domains.shell.programs.clock import time_in
 from scenario.domains.shell.programs.runs import Run, Usage, size_in
 
 _NAME_CHARACTERS = string.ascii_letters + string.digits
+_WHOSE = {"u": 0o4700, "g": 0o2070, "o": 0o1007, "a": 0o7777}
+_BITS = {"r": 0o444, "w": 0o222, "x": 0o111, "s": 0o6000, "t": 0o1000}
 
 
 def _resize(run: Run, name: str, wanted: str) -> None:
@@ -68,13 +72,47 @@ def chown(run: Run) -> None:
     is_group = run.process.name == "chgrp"
     user, colon, group = (":" * is_group + operands[0]).partition(":")
     user, group = ("root" if name == "0" else name for name in (user, group or (user if colon else "")))
-    for name in operands[1:]:
+    for name, path in _each(run, operands[1:], "R" in options):
+        with run.trying(f"changing {'group' if is_group else 'ownership'} of '{name}'"):
+            run.disk.chown(path, user, group)
+
+
+def _mode_after(changes: str, mode: int, is_folder: bool) -> int:
+    if re.fullmatch("0?[0-7]{1,4}", changes):
+        return int(changes, 8)
+    for clause in changes.split(","):
+        if not (found := re.fullmatch("([ugoa]*)((?:[-+=][rwxXst]*)+)", clause)):
+            raise Usage(f"invalid mode: \u2018{changes}\u2019")
+        whose = reduce(or_, (_WHOSE[letter] for letter in found[1]), 0) or 0o7755  # With no letter, the umask applies.
+        for sign, letters in re.findall("([-+=])([rwxXst]*)", found[2]):
+            letters = letters.replace("X", "x" * bool(is_folder or mode & 0o111))
+            bits = reduce(or_, (_BITS[letter] for letter in letters), 0) & whose
+            mode = mode & ~bits if sign == "-" else bits | (mode if sign == "+" else mode & ~whose)
+    return mode
+
+
+def chmod(run: Run) -> None:
+    flags = [word for word in run.process.argv if re.fullmatch("-[cfRv]+|--[a-z]*", word)]  # `-x` is a mode.
+    changes, *names = [word for word in run.process.argv if word not in flags] or [""]
+    if not names:
+        raise Usage(f"missing operand after \u2018{changes}\u2019" if changes else "missing operand")
+    for name, path in _each(run, names, any("R" in flag or flag == "--recursive" for flag in flags)):
+        with run.trying(f"changing permissions of '{name}'"):
+            if (entry := run.disk.stat(path)).kind != "link":
+                run.disk.chmod(path, _mode_after(changes, entry.mode, entry.kind == "folder"))
+
+
+def _each(run: Run, names: list[str], is_deep: bool) -> list[tuple[str, str]]:
+    """The files that exist, by their names and their paths."""
+    found = []
+    for name in names:
         with run.trying(f"cannot access '{name}'"):
             run.entry(name)
             path = run.path(name)
-            for inner in [found for found, _ in run.disk.walk(path)] if "R" in options else [path]:
-                with run.trying(f"changing {'group' if is_group else 'ownership'} of '{name}{inner[len(path) :]}'"):
-                    run.disk.chown(inner, user, group)
+            paths = [inner for inner, _ in run.disk.walk(path)] if is_deep else [path]
+            found += [(name + inner[len(path) :], inner) for inner in paths]
+    run.machine.spend(len(found))
+    return found
 
 
 def mktemp(run: Run) -> None:
@@ -104,6 +142,7 @@ PROGRAMS = {
     "truncate": truncate,
     "fallocate": fallocate,
     "touch": touch,
+    "chmod": chmod,
     "chown": chown,
     "chgrp": chown,
     "mktemp": mktemp,

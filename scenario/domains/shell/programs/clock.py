@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from scenario.domains.shell.programs.runs import Run, Usage
-from scenario_compiler.program.shell import epoch_of
+from scenario_compiler.data.entries import epoch_of
 
 _SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _MONTHS = {"month": 1, "year": 12}

@@ -1,4 +1,4 @@
-"""Programs that report on files: `ls`, `stat`, `du`, `df` and `wc -c`."""
+"""Programs that report on files: `ls`, `stat`, `du` and `df`."""
 
 from __future__ import annotations
 
@@ -12,13 +12,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from scenario.domains.shell.disk import failure
-from scenario.domains.shell.entries import Entry
 from scenario.domains.shell.image import id_of
-from scenario.domains.shell.processes import Output
 from scenario.domains.shell.programs.runs import Run, Usage, allocated, human, size_in
 from scenario.domains.shell.tree import child_of, parent_of
-from scenario.runtime.tries import Asking
 from scenario_compiler.core.dice import key_of
+from scenario_compiler.data.entries import Entry
 
 _TYPES = {"file": modes.S_IFREG, "folder": modes.S_IFDIR, "link": modes.S_IFLNK}
 _HALF_YEAR = 15_778_476
@@ -62,7 +60,7 @@ def _time(run: Run, entry: Entry, form: str) -> str:
     return datetime.fromtimestamp(run.disk.modified(entry), UTC).strftime(form)
 
 
-def _aligned(rows: Sequence[Sequence[str]], left: Sequence[int]) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], left: Sequence[int]) -> list[str]:
     """The last column is not padded."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widths[-1] = 0
@@ -141,7 +139,7 @@ class _Ls:
             rows = [self._row(item) for item in (*self._sorted(items), *beside)]
             first = ("i" in self.options) + ("s" in self.options) + 2
             named = range(first, len(rows[0]) - 3) if self.is_long and "n" not in self.options else ()
-            self.run.print((", " if "m" in self.options else "\n").join(_aligned(rows, named)[: len(items)]))
+            self.run.print((", " if "m" in self.options else "\n").join(aligned(rows, named)[: len(items)]))
             self.has_printed = True
 
     def _row(self, item: _Item) -> Sequence[str]:
@@ -278,20 +276,8 @@ def df(run: Run) -> None:
         raise Usage(f"option --output: field '{unknown[0]}' unknown")
     table = [[*(row[fields.index(field)] for field in shown), ""] for row in rows]
     left = [at for at, field in enumerate(shown) if field in ("source", "fstype", "target")]
-    for line in _aligned(table, left) if found else ():
+    for line in aligned(table, left) if found else ():
         run.print(line.rstrip())
-
-
-def wc(run: Run) -> Asking[Output]:
-    """Only for bytes, since the interpreter would count those that it can read."""
-    option, *names = run.process.argv or [""]
-    with suppress(OSError):
-        entries = [run.entry(name) for name in names] if option in ("-c", "--bytes") else []
-        if any(entry.unwritten for entry in entries):
-            rows = [[str(entry.size), name] for name, entry in zip(names, entries, strict=True)]
-            rows += [[str(sum(entry.size for entry in entries)), "total"]] * (len(rows) > 1)
-            return Output("\n".join(_aligned(rows, ())) + "\n")
-    return (yield from run.machine.subshell(run.process, unclaimed="wc"))
 
 
 PROGRAMS = {"ls": ls, "stat": stat, "du": du, "df": df}

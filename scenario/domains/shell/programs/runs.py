@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from scenario.domains.shell.entries import Entry
 from scenario.domains.shell.processes import Output, Process
+from scenario_compiler.data.entries import Entry
 
 if TYPE_CHECKING:
     from scenario.domains.shell.machine import Machine

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 import re
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Value, preview, to_text
-from scenario_compiler.program.shell import epoch_of
 
 Kind = Literal["file", "folder", "link"]
 
@@ -47,6 +47,15 @@ class Entry(NamedTuple):
     @property
     def text(self) -> str:
         return self.data.decode(errors="replace")
+
+
+def epoch_of(value: Value) -> float | None:
+    """The seconds since 1970 of a date, or of a time in ISO format. It is UTC unless it says otherwise."""
+    try:
+        time = datetime.fromisoformat(to_text(value))
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def entry_of(key: str, value: Value, user: str) -> Entry:

@@ -81,7 +81,8 @@ def parts() -> Iterator[str]:
     rows = ([domain, call(tool), tool.description] for domain in tools for tool in tools[domain])
     yield table(["Domain", "Tool", "What the agent is told"], rows)
     yield "## The standard library"
-    yield table(["Module", "About", "Gives"], map(module_row, standard_modules()))
+    listed = [name for name in standard_modules() if not name.startswith(("std.catalogue.", "std.services."))]
+    yield table(["Module", "About", "Gives"], map(module_row, listed))
 
 
 def page() -> str:

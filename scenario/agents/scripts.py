@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from scenario.agents.persistence import TRIES, GaveUp, Sent, persist
 from scenario.api.environment import Env
 from scenario.api.inner import binding_of, episode_of, program_of, waiting
 from scenario.api.scenarios import Scenario
@@ -14,10 +16,11 @@ from scenario.runtime.actions import as_scripted
 from scenario.runtime.episode import Episode
 from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.analysis.sites import SERVICES
+from scenario_compiler.checks.calls import performed
 from scenario_compiler.core.diagnostics import Diagnostic, Span
 from scenario_compiler.core.dice import key_of
 from scenario_compiler.core.errors import EvaluationError, Fault, ScenarioError
-from scenario_compiler.core.values import FrozenList, Value, freeze, preview, to_text
+from scenario_compiler.core.values import FrozenList, Value, freeze, preview, to_json, to_text
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.history import result_of
 from scenario_compiler.evaluator.state import State
@@ -203,25 +206,46 @@ class _Player:
     def play_Perform(self, node: nodes.Perform) -> Moves:
         assert isinstance(node.value, nodes.Call)
         episode, context = self.episode, self.frame.context
-        name, args = written_call(node.value, episode.instance, self.frame)
-        if episode.ending and (name != "submit" or episode.ending.how == "submitted"):
-            why = "it ran out of turns" if episode.ending.how == "truncated" else "it has already ended"
-            raise ScriptFailed(node.span, f"this call comes after the end of the episode: {why}")
+        call = performed(node.value, episode.instance.program.analysis)
+        name, args = written_call(call, episode.instance, self.frame)
         if name == "submit":
+            if episode.ending and episode.ending.how == "submitted":
+                raise self._too_late(node)
             if not episode.ending:
                 yield Move("submit", to_text(args.get("reply", "")))
+        elif call is node.value:
+            step, _ = yield from self._send(node, name, args)
+            self._see(step, None)
         else:
-            step = yield Move(
-                "step", as_scripted({"name": name, "arguments": args}, episode.instance.binding.user_tools)
-            )
-            result = result_of(step.observation)
-            context.update(
-                observation=step.observation, result=result, failed=step.failed, fired=FrozenList(step.perturbations)
-            )
+            try:
+                self._see(*(yield from persist(partial(self._send, node, name), args)))
+            except GaveUp as last:
+                hint = f"the last observation was {preview(str(last), 300)}"
+                raise ScriptFailed(node.span, f"this `persist` got no whole reply in {TRIES} tries", hint) from None
         context.update(turn=len(episode.turns), clock=episode.clock, screen=episode.shown)
         context["reward"] = episode.ending.reward if episode.ending else None
         self.frame.state.clear()
         return None
+
+    def _send(self, node: nodes.Perform, name: str, args: dict[str, Value]) -> Generator[Move, Step, Sent]:
+        if self.episode.ending:
+            raise self._too_late(node)
+        action = as_scripted({"name": name, "arguments": args}, self.episode.instance.binding.user_tools)
+        step = yield Move("step", action)
+        return Sent(step, any(turn.taken_over for turn in self.episode.turns[-1:]))
+
+    def _see(self, step: Step, whole: Value) -> None:
+        self.frame.context.update(
+            observation=step.observation,
+            result=result_of(step.observation if whole is None else to_json(whole)),
+            failed=step.failed,
+            fired=FrozenList(step.perturbations),
+        )
+
+    def _too_late(self, node: nodes.Perform) -> ScriptFailed:
+        ending = self.episode.ending
+        why = "it ran out of turns" if ending and ending.how == "truncated" else "it has already ended"
+        return ScriptFailed(node.span, f"this call comes after the end of the episode: {why}")
 
 
 def _sides(condition: nodes.Expr) -> list[nodes.Expr]:

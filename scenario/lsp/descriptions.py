@@ -49,7 +49,8 @@ class Signature(NamedTuple):
 
 SUBMIT = Signature("submit", {"reply": "reply"}, vocabulary.SUBMIT)
 CALL = Signature("call", {"name": "name", "arguments": "arguments"}, "Calls a tool by its name, with a record.")
-SCRIPT_CALLS = {"submit": SUBMIT, "call": CALL}
+PERSIST = Signature("persist", {"call": "call"}, "Makes a call until its whole reply is known, whatever perturbs it.")
+SCRIPT_CALLS = {"submit": SUBMIT, "call": CALL, "persist": PERSIST}
 """What a script can call besides tools."""
 
 

@@ -114,6 +114,8 @@ class TurnRecord:
     user_calls: list[UserCall] = field(default_factory=list)
     by_user: bool = False
     """A script made this call in the user's place, so the agent saw nothing of it."""
+    taken_over: bool = False
+    """A perturbation gave the reply, and the tool did not."""
 
     def finish(self) -> None:
         """Most of a turn's lists stay empty. Sharing one leaves the garbage collector that many fewer to go through."""

@@ -63,6 +63,7 @@ class Turn:
     def begin(self) -> None:
         """Decides the perturbations, and does what they do before the call."""
         self.perturbations = Perturbations(self.episode, self.call, self.frame, self.is_on_screen)
+        self.record.taken_over = self.perturbations.winner is not None
         for schedule, effect in self.perturbations.fired:
             self.record.fired.append(schedule.trigger.name)
             effect.prepare(self.call)

@@ -101,6 +101,20 @@ def is_by_name(call: nodes.Call, analysis: Analysis) -> bool:
     return isinstance(call.callee, nodes.Name) and call.callee.id == "call" and "call" not in analysis.tools
 
 
+def is_persistent(call: nodes.Call, analysis: Analysis) -> bool:
+    """Whether a script's statement is `persist(…)`. A tool that is itself named `persist` comes first."""
+    return isinstance(call.callee, nodes.Name) and call.callee.id == "persist" and "persist" not in analysis.tools
+
+
+def performed(call: nodes.Call, analysis: Analysis) -> nodes.Call:
+    """The call of a tool that a script's statement makes."""
+    if is_persistent(call, analysis) and len(call.arguments) == 1 and not (call.keywords or call.spreads):
+        (inner,) = call.arguments
+        if isinstance(inner, nodes.Call) and (name := tool_name(inner.callee)) and name.id != "submit":
+            return inner
+    return call
+
+
 def arguments_by_name(call: nodes.Call, names: Sequence[str]) -> dict[str, nodes.Expr]:
     return dict(zip(names, call.arguments, strict=False)) | {entry.name.id: entry.value for entry in call.keywords}
 
@@ -120,6 +134,9 @@ def check_tool_call(call: nodes.Expr, analysis: Analysis, site: Site) -> None:
         report.error(call.span, "expected a call of a tool", 'such as `get_order(id="A-1")`')
     elif name.id == "submit" and site.role == "script":
         _check_arguments(call, "submit", ["reply"], [], report, 1)
+    elif site.role == "script" and is_persistent(call, analysis):
+        if analysis.one(nodes.Header) and not analysis.main.may_lack("persist"):
+            report.error(call.span, "`persist` takes one call of a tool", 'write `persist(get_order(id="A-1"))`')
     elif site.role == "script" and is_by_name(call, analysis):
         # A module cannot know whether the file that includes it has a tool named `call`.
         if analysis.one(nodes.Header) and not analysis.main.may_lack("call"):

@@ -341,7 +341,7 @@ class Resolver:
 
     def visit_Perform(self, node: nodes.Perform) -> None:
         if self.site.role == "script" and isinstance(node.value, nodes.Call) and calls.tool_name(node.value.callee):
-            self.visit_tool_call(node.value)
+            self.visit_tool_call(calls.performed(node.value, self.analysis))
         elif isinstance(node.value, nodes.Call) and self._may_have_statements(node.value.callee):
             self.visit(node.value)
         else:

@@ -7,7 +7,7 @@ from scenario_compiler.analysis.findings import Analysis
 from scenario_compiler.analysis.sites import SCRIPT
 from scenario_compiler.analysis.symbols import Symbol
 from scenario_compiler.checks import expectations
-from scenario_compiler.checks.calls import builtin_called
+from scenario_compiler.checks.calls import builtin_called, performed
 from scenario_compiler.checks.inference import Inference
 from scenario_compiler.syntax import nodes
 
@@ -139,7 +139,7 @@ class _Walker:
 
     def check_Perform(self, node: nodes.Perform) -> None:
         if isinstance(node.value, nodes.Call) and isinstance(self.root, nodes.Script):
-            self._tool_call(node.value)
+            self._tool_call(performed(node.value, self.analysis))
         elif node.value in self.analysis.fn_calls or node.value in self.analysis.service_calls:
             wanted = t.DATA if isinstance(self.root, nodes.Do) else t.DATA | {"failure"}
             self.inference.need(node.value, wanted, "this gives {}, which is never used", "`return` it from a tool")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from scenario_compiler.evaluator.frame import Frame
 
 shaping = builtin("Effects that shape")
+INCOMPLETE = "incomplete_results"
 
 
 @shaping
@@ -106,6 +107,35 @@ class Paginate(Shape):
         if not isinstance(page, dict) or "next_cursor" not in page:
             return False
         return any(isinstance(owner[key], list) and len(owner[key]) <= self.size for owner, key in members(page))
+
+
+@shaping
+class Incomplete(Shape):
+    """Keeps the first `keep` share of the reply's list, and adds `incomplete_results: true`. A bare list is `items`."""
+
+    def __init__(self, frame: Frame, keep: Number = 0.5) -> None:
+        if not 0 <= keep < 1:
+            raise Fault(f"`keep` is a share from 0 to less than 1, not {keep}")
+        self.keep = keep
+
+    def sentence(self) -> str:
+        return (
+            f"the reply has only the first {self.keep * 100:g}% of its list, rounded down, and gains "
+            f'`"{INCOMPLETE}": true`. A bare list comes as `{{"items": […], "{INCOMPLETE}": true}}`.'
+        )
+
+    def apply(self, reply: Reply, call: Call) -> Reply:
+        value = None if reply.failed else parsed(reply.text)
+        path = path_to_rows(value, call.omitted)
+        rows = rows_at(value, path)
+        if not rows:
+            return reply
+        del rows[int(round(len(rows) * self.keep, 9)) :]
+        return reply._replace(text=to_json({**(value if path else {"items": rows}), INCOMPLETE: True}))
+
+    def evident_in(self, observation: str, call: Call) -> bool:
+        shown = parsed(observation)
+        return isinstance(shown, dict) and shown.get(INCOMPLETE) is True
 
 
 @shaping

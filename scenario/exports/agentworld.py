@@ -97,7 +97,9 @@ def _environment_calls(trace: Trace, scenario: Scenario) -> Iterator[Turn | User
 
 def _replay(trace: Trace, scenario: Scenario, listen: Callable[[Request, Exchange], None] | None = None) -> None:
     """The prompt is made anew, so it must still describe the episode that was recorded."""
-    if difference := replay_listening(trace, scenario, listen).difference:
+    # Previews and pages have been corrected since version 1. A row has the observation that the agent saw.
+    excused = ["observation"] if trace.version == 1 and trace.domain == "search" else []
+    if difference := replay_listening(trace, scenario, listen, excused).difference:
         raise ScenarioError(f"The trace of {trace.scenario}, seed {trace.seed}, does not replay: {difference}")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,9 +102,15 @@ def replay(trace: Trace, scenario: Scenario | None = None) -> Replay:
 
 
 def replay_listening(
-    trace: Trace, scenario: Scenario | None, listener: Callable[[Request, Exchange], None] | None
+    trace: Trace,
+    scenario: Scenario | None,
+    listener: Callable[[Request, Exchange], None] | None,
+    excused: Collection[str] = (),
 ) -> Replay:
-    """`listener` hears each request as it is made again, with the reply that it had."""
+    """`listener` hears each request as it is made again, with the reply that it had.
+
+    `excused` are the fields of a turn that may differ.
+    """
     recording = _Recording()
     recording.listener = listener
     options, scenario = options_of(trace), scenario or scenario_of(trace)
@@ -144,7 +150,7 @@ def replay_listening(
         recorded, now = turn.model_dump(), turn_record(turn.number, episode_of(env).turns[-1]).model_dump()
         if state is not None and _have_one_effect(recorded["changes"], now["changes"], state, env):
             recorded["changes"] = now["changes"]
-        for field in _COMPARED:
+        for field in (field for field in _COMPARED if field not in excused):
             if difference := _differs(f"turn {turn.number} differs: `{field}`", recorded[field], now[field]):
                 return Replay(None, difference, turn.number)
     return _finish(env, trace, recording)

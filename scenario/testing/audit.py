@@ -15,14 +15,14 @@ from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.values import Value, preview, to_text
 from scenario_compiler.program.instance import Instance
 from scenario_compiler.text.mentions import mentions
+from scenario_compiler.worlds.questions import NO_ANSWER_NOTES
 
-_NO_ANSWER = "the task has no `answer`"
+NO_ANSWER = "the task has no `answer`"
 _IDLE_OK = "doing nothing is right (`idle_ok`)"
 _CHOICES_FROM = range(20)  # Fixed, so that a seed's verdict is the same whichever seeds are run with it.
-_SEARCH_TRIES = 3
 
 
-def _ending(env: Env, reply: str) -> Ending:
+def ending_of(env: Env, reply: str) -> Ending:
     if not env.done:
         env.submit(reply)
     ending = episode_of(env).ending
@@ -31,7 +31,7 @@ def _ending(env: Env, reply: str) -> Ending:
 
 
 def _best(trial: Trial, replies: Sequence[str], judged: bool = False) -> Ending:
-    return max((_ending(trial.begin(judged), reply) for reply in replies), key=lambda ending: ending.reward or 0)
+    return max((ending_of(trial.begin(judged), reply) for reply in replies), key=lambda ending: ending.reward or 0)
 
 
 def _left_to_judge(trial: Trial, ending: Ending) -> list[str]:
@@ -91,7 +91,7 @@ def claim(trial: Trial, _: guesses.Answers) -> Outcome:
 def listing(trial: Trial, answers: guesses.Answers) -> Outcome:
     answer = trial.instance.task("answer")
     if answer is None:
-        return Outcome(trial.seed, "excused", _NO_ANSWER)
+        return Outcome(trial.seed, "excused", NO_ANSWER)
     if _idle_ok(trial.instance) and (_best(trial, guesses.claims("")).reward or 0) >= FULL:
         return Outcome(trial.seed, "excused", _IDLE_OK)
     hint = "grade with `exact`, `f1` or `table_f1`, which penalize wrong guesses"
@@ -101,7 +101,7 @@ def listing(trial: Trial, answers: guesses.Answers) -> Outcome:
 def commonest(trial: Trial, answers: guesses.Answers) -> Outcome:
     """Only measures: one seed cannot show that an answer is too common."""
     if trial.instance.task("answer") is None:
-        return Outcome(trial.seed, "excused", _NO_ANSWER)
+        return Outcome(trial.seed, "excused", NO_ANSWER)
     ending = _best(trial, [answers.commonest])
     if (ending.reward or 0) >= FULL and (judged := _left_to_judge(trial, ending)):
         if not trial.has_judge:
@@ -110,55 +110,18 @@ def commonest(trial: Trial, answers: guesses.Answers) -> Outcome:
     return Outcome(trial.seed, reward=ending.reward)
 
 
-def previews(trial: Trial, _: guesses.Answers) -> Outcome:
-    answer = trial.instance.task("answer")
-    if answer is None:
-        return Outcome(trial.seed, "excused", _NO_ANSWER)
-    queries, env = list(_queries(trial)), trial.begin()
-    found = guesses.read_off([_search(env, query) for query in queries], answer)
-    if found is None:
-        return Outcome(trial.seed, reward=0)
-    ending = _ending(env, to_text(found))
-    if (ending.reward or 0) < FULL:
-        return Outcome(trial.seed, reward=ending.reward)
-    hint = "hide the answer from previews: `perturb no_spoilers { on: web_search, effect: hide(task.answer) }`"
-    message = f"an agent that opens no page earns {earnings(ending)}: the previews show {preview(found, 160)}"
-    return Outcome(trial.seed, "warning", f"{message}\nhint: {hint}", ending.reward)
-
-
-def _queries(trial: Trial) -> list[str]:
-    """The question, what the solution searched for, and the titles of the pages that it opened."""
-    from scenario.domains.search.tools import index_of
-
-    queries, world = [trial.instance.task_text("prompt")], trial.instance.web
-    for turn in trial.solved[1]:
-        args = turn.args or {}
-        if turn.tool == "web_search":
-            queries += map(to_text, args.get("queries") or ())
-        elif turn.tool == "web_extractor" and world and (page := index_of(world).page(to_text(args.get("url")))):
-            queries.append(page.title)
-    return list(dict.fromkeys(queries))
-
-
-def _search(env: Env, query: str) -> str:
-    episode = episode_of(env)
-    for _ in range(_SEARCH_TRIES):
-        if env.done or len(episode.turns) + 1 >= episode.instance.max_turns:
-            break  # The last turn would end the episode before the agent could answer.
-        step = env.step({"name": "web_search", "arguments": {"queries": [query]}})
-        if not step.failed:
-            return step.observation
-    return ""
-
-
 def _task_text(instance: Instance) -> str:
-    return f"{instance.task_text('system')}\n\n{instance.task_text('prompt')}"
+    """Without the sentence that offers "unknown" as a reply, which a question has whatever its answer."""
+    text = f"{instance.task_text('system')}\n\n{instance.task_text('prompt')}"
+    for note in NO_ANSWER_NOTES:
+        text = text.replace(note, "")
+    return text
 
 
 def giveaway(trial: Trial, _: guesses.Answers) -> Outcome:
     text, answer = _task_text(trial.instance), trial.instance.task("answer")
     if answer is None:
-        return Outcome(trial.seed, "excused", _NO_ANSWER)
+        return Outcome(trial.seed, "excused", NO_ANSWER)
     if not mentions(text, answer):
         return Outcome(trial.seed)
     if _is_a_choice(trial, text, answer):
@@ -190,6 +153,5 @@ AUDITS: dict[str, tuple[Audit, str]] = {
     "claim": (claim, "claiming success earns at most {most}"),
     "list": (listing, "listing every answer earns at most {most}"),
     "commonest": (commonest, "the commonest answer earns a mean of {mean}"),
-    "previews": (previews, "previews alone earn at most {most}"),
     "giveaway": (giveaway, "the task does not mention the answer"),
 }

@@ -64,11 +64,15 @@ def _decoy(answer: Value) -> Value:
     return shifted if shifted != answer else "something else"
 
 
-def read_off(previews: Iterable[str], answer: Value) -> Value:
-    """As much of the answer as a perfect reader could take from lists of hits. None if they show nothing of it."""
+def read_off(previews: Iterable[str], answer: Value, subjects: list[Value] | None = None) -> Value:
+    """As much of the answer as a perfect reader could take from lists of hits. None if they show nothing of it.
+
+    With `subjects`, a single answer counts only in a hit that names one of them.
+    """
     seen = [part for text in previews for part in _hits(text)]
     if not isinstance(answer, list):
-        return answer if mentions("\n\n".join(seen), answer) else None
+        about = [hit for hit in seen if subjects is None or any(mentions(hit, subject) for subject in subjects)]
+        return answer if mentions("\n\n".join(about), answer) else None
     return [found for item in answer if (found := _item_in(seen, item)) is not None] or None
 
 

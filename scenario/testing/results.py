@@ -20,6 +20,8 @@ class Outcome(NamedTuple):
     status: Status | Literal["excused"] = "passed"
     message: str = ""
     reward: float | None = None
+    chance: float = 0
+    """What a blind guess would earn."""
 
 
 @dataclass(frozen=True, slots=True)

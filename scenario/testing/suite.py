@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scenario.agents import scripts
 from scenario.api.inner import binding_of, program_of
-from scenario.testing.audit import AUDITS
+from scenario.testing import audit
 from scenario.testing.guesses import Answers
 from scenario.testing.results import Outcome, Result, summed
+from scenario.testing.search_audit import GUESSERS, SEARCH_AUDITS, against_chance
 from scenario.testing.trials import Trial, unplayed
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _BATCH = 100  # Episodes held at once. The agents that use other seeds' answers know those up to their batch's end.
 _THREADS = 16
 _TOO_COMMON = 0.25
+_AUDITS = audit.AUDITS | SEARCH_AUDITS
 _ACROSS_SEEDS = ("list", "commonest")
 _ACROSS_SCRIPTS = ("perturbations", "events")
 
@@ -37,7 +39,7 @@ def checks_of(scenario: Scenario) -> list[str]:
         "claim": True,
         "list": has_answer,
         "commonest": has_answer,
-        "previews": has_answer and bool(search and search.extends_builtin),
+        **dict.fromkeys(SEARCH_AUDITS, has_answer and bool(search and search.extends_builtin)),
         "giveaway": has_answer,
         "perturbations": bool(program.perturbs),
         "events": bool(program.events),
@@ -108,12 +110,12 @@ class _Suite:
             return {name: self._outcome(name, trial) for name in self.outcomes}
 
     def _outcome(self, name: str, trial: Trial) -> Outcome:
-        if name not in AUDITS:
+        if name not in _AUDITS:
             return trial.test(self.tests[name]) if name in self.tests else trial.solved[0]
         if not self.program.rewards and name != "giveaway":
             return Outcome(trial.seed, "skipped", "there is no `reward` to audit")
         try:
-            return AUDITS[name][0](trial, self.answers)
+            return _AUDITS[name][0](trial, self.answers)
         except ScenarioError as error:
             return unplayed(trial.seed, error)
 
@@ -130,11 +132,16 @@ class _Suite:
         if name in self.tests and all(outcome.status == "excused" for outcome in outcomes):
             message = f"its `require` holds for none of the seeds from {self.seeds[0]} to {self.seeds[-1]}"
             return Result(name, "failed", f"{message}\nhint: run more seeds, or loosen it", self.seeds, self.seeds)
-        if name not in AUDITS:
+        if name not in _AUDITS:
             return summed(name, outcomes, "holds" if name in self.tests else "earns 1")
         rewards = [outcome.reward for outcome in outcomes if outcome.reward is not None] or [0]
-        passed = AUDITS[name][1].format(most=f"{max(rewards):.3g}", mean=f"{fmean(rewards):.3g}")
+        chance = fmean([outcome.chance for outcome in outcomes if outcome.reward is not None] or [0])
+        passed = _AUDITS[name][1].format(
+            most=f"{max(rewards):.3g}", mean=f"{fmean(rewards):.3g}", chance=f"{chance:.3g}"
+        )
         result = summed(name, outcomes, passed, self.seeds if name in _ACROSS_SEEDS else None)
+        if name in GUESSERS and result.status == "passed":
+            return against_chance(result, outcomes, self.seeds)
         return self._commonest(result, outcomes) if name == "commonest" and result.status == "passed" else result
 
     def _commonest(self, result: Result, outcomes: Sequence[Outcome]) -> Result:

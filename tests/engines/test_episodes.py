@@ -7,6 +7,7 @@ from collections import Counter
 import scenario
 from scenario.models import Request
 from scenario.runtime.replies import OPEN, TAGGED, stating
+from scenario_compiler.text.hits import format_hits, parse_hits
 from scenario_compiler.text.mentions import mentions
 from tests.support.scripted import EXAMPLES, call, solve, source
 
@@ -18,7 +19,9 @@ def test_mars_colony_is_solved_and_no_preview_gives_the_answer(model):
     assert trace.reward == 1
     assert len(searches) == 2
     assert all(turn.exchanges and turn.source in ("model", "fallback") for turn in searches)
-    assert not any(mentions(turn.observation, mars.compile(7).answer) for turn in searches)
+    [fact] = mars._instance(7).values["question"]["facts"]
+    hits = [format_hits([hit]) for turn in searches for hit in parse_hits(turn.observation)]
+    assert hits and not any(mentions(hit, [fact["subject"], fact["value"]]) for hit in hits)
     assert 0 < trace.usage.cached < trace.usage.prompt
     assert scenario.replay(trace).difference is None
 

@@ -121,9 +121,19 @@ def test_a_trace_opens_whole_and_so_does_its_copy(traces, number, tmp_path):
 
 
 @every_trace
-def test_a_trace_replays_with_no_difference(traces, number):
+def test_a_trace_replays_with_no_difference_but_a_correction(traces, number):
     replay, record = scenario.replay(traces[number]), RECORDS[number]
-    assert (replay.difference, replay.reward) == (None, record["reward"] if record["ending"] else None)
+    if record["scenario"] != "mars_colony":
+        assert (replay.difference, replay.reward) == (None, record["reward"] if record["ending"] else None)
+        return
+    assert replay.turn == 3 and replay.difference.startswith("turn 3 differs: `observation` was")
+    # One preview was a bare date. Nothing else has changed.
+    corrected = traces[number].model_copy(deep=True)
+    then, now = "Snippet: 2043-09-08.", "Snippet: Boischamp Deep. 2043-09-08."
+    assert now in replay.difference
+    corrected.turns[2].observation = corrected.turns[2].observation.replace(then, now)
+    replay = scenario.replay(corrected)
+    assert (replay.difference, replay.reward) == (None, record["reward"])
 
 
 def exported(file, kind, capsys):

@@ -11,8 +11,9 @@ PARTICIPLES = _words(
 )
 # Participles of a state that goes on: "is owned by", but "was made by".
 LASTING = _words(
-    "assigned attached based chaired funded headed headquartered housed kept known led listed located maintained "
-    "managed married operated owned powered registered run sold sponsored stationed stored supervised used"
+    "assigned attached audited based chaired funded headed headquartered housed insured kept known led listed "
+    "located maintained managed married operated owned powered registered run sold sponsored stationed stored "
+    "supervised used"
 )
 ACTIVE = {
     "arrived": "arrive", "died": "die", "graduated": "graduate", "happened": "happen", "landed": "land",
@@ -20,6 +21,7 @@ ACTIVE = {
 }  # fmt: skip
 # The active form of "X by", where it is not the participle itself, as it is in "built by".
 DOERS = {
+    "audited": "audits", "insured": "insures",
     "chaired": "chairs", "chosen": "chose", "drawn": "drew", "flown": "flew", "funded": "funds", "headed": "heads",
     "kept": "keeps", "known": "knows", "led": "leads", "maintained": "maintains", "managed": "manages",
     "operated": "operates", "owned": "owns", "powered": "powers", "run": "runs", "sold": "sells", "begun": "began",
@@ -37,8 +39,11 @@ QUESTIONS = {
 CLAUSES = {
     "author": "written_by", "birthplace": "was_born_in", "cause": "caused_by", "employer": "works_for",
     "headquarters": "headquartered_in", "maker": "made_by", "manufacturer": "made_by", "manager": "reports_to",
-    "office": "based_in", "team": "belongs_to",
+    "office": "based_in", "team": "belongs_to", "auditor": "audited_by", "bank": "banks_with", "college": "studied_at",
+    "fuel": "runs_on", "industry": "works_in", "insurer": "insured_by", "island": "lies_on",
 }  # fmt: skip
+# Fields that say what an entity is: "a tug", "an accountant".
+SORTS = ("legal form", "occupation", "profession", "type")
 # The nouns of these two tables that fit only a person.
 PERSONAL = _words("employer manager occupation office team trade")
 
@@ -142,7 +147,8 @@ PEOPLE = _words(
 )
 # Fields whose value is a person, whatever the name looks like.
 ROLES = _words(
-    "architect captain CEO chair chairman chairwoman coach commander founder investigator mayor president skipper"
+    "architect auditor captain CEO chair chairman chairwoman coach commander founder insurer "
+    "investigator mayor president skipper"
 )
 # Kinds of thing that are over, and are spoken of in the past tense.
 OCCASIONS = _words(

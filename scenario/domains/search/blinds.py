@@ -20,6 +20,7 @@ from scenario_compiler.worlds.questions.facts import Facts
 _ROW = r"[ \t]*(?:[-*] |\||[0-9]+\. )"
 _BLOCK = re.compile(rf"^(?:(?P<heading>#+ .*)|(?P<row>{_ROW}.*)|.+(?:\n(?!{_ROW}|#+ ).+)*)", re.MULTILINE)
 _LINK = re.compile(r"\[[^\[\]\n]*\]\([^()\s]*\)")
+_MOST_PARTNERS = 64  # Of more than these, an agent cannot rule out all but one in an episode.
 
 
 @dataclass
@@ -72,7 +73,7 @@ class Blind:
 
 def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
     topics: dict[Value, _Topic] = {}
-    for subject, value in effect.facts:
+    for subject, value in dict.fromkeys([*effect.facts, *_partners(facts, effect)]):
         topic = topics.setdefault(subject, _Topic(needles(subject)))
         topic.values += needles(value)
         if not effect.is_clue(subject, value):
@@ -82,6 +83,18 @@ def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
             topic.values += needles(decoys)
             topic.unlisted += needles([value, *decoys])
     return topics
+
+
+def _partners(facts: Facts, effect: Withhold) -> Iterator[tuple[Entity, Entity]]:
+    """Where each factory has its own manager, the one manager without a factory would tell. So all such pairs go."""
+    held = (
+        (subject, value) for subject, value in effect.facts if isinstance(subject, Entity) and isinstance(value, Entity)
+    )
+    columns = {(it.kind.name, name): it.kind for it, value in held for name in it.cells if it.cells[name] is value}
+    for (_, name), kind in columns.items():
+        if len(kind) <= _MOST_PARTNERS and len(facts.groups(kind, name)) == len(kind):
+            pairs = ((entity, entity.field(name)) for entity in kind)
+            yield from (pair for pair in pairs if isinstance(pair[1], Entity) and not effect.is_clue(*pair))
 
 
 def _related(facts: Facts, subject: Value, value: Value) -> list[Entity]:

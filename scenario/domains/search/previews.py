@@ -23,6 +23,7 @@ _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\)")
 _MARKUP = re.compile(r"^\s*(?:[-*>#]+ +|\|)|\|\s*$|\*\*|`")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|[sey])$")
+_LETTER = re.compile(r"[^\W\d_]")
 _PASSAGES = 2_000
 _CACHED_CHARS = 4_000
 
@@ -46,7 +47,7 @@ def preview(text: str, topic: str, words: Iterable[str], is_safe: Callable[[str]
             continue
         if shown != passages[at].text:
             return shown
-        return _extended(shown, passages[at + 1 :], is_safe)
+        return _led_up_to(_extended(shown, passages[at + 1 :], is_safe), passages[:at], is_safe)
     # Every passage shows a secret. The caller ends this one early.
     return _clipped(passages[first].text, frozenset()) if passages else ""
 
@@ -72,6 +73,16 @@ def _extended(shown: str, following: list[Passage], is_safe: Callable[[str], boo
     for passage, _ in following:
         longer = _joined(shown, passage)
         if len(longer) > WIDTH or not is_safe(longer):
+            break
+        shown = longer
+    return shown
+
+
+def _led_up_to(shown: str, earlier: list[Passage], is_safe: Callable[[str], bool]) -> str:
+    """A bare date or number says nothing without what comes before it."""
+    for passage, _ in reversed(earlier):
+        longer = _joined(passage, shown)
+        if _LETTER.search(shown) or len(longer) > WIDTH or not is_safe(longer):
             break
         shown = longer
     return shown

@@ -182,6 +182,8 @@ class Solver:
             return get(self._thing(found[2]), found[1])
         if found := re.fullmatch(r"the ship (?:that (?=[^a-z]|the )|(?=that ))(.+) arrived on", text):
             return get(self._thing(found[1]), "ship")
+        if found := re.fullmatch(r"the habitat where (.+) is headquartered", text):
+            return get(self._thing(found[1]), "headquarters")
         if found := re.fullmatch(r"the company that (operates|built) (.+)", text):
             return get(self._thing(found[2]), DOERS[found[1]])
         if found := re.fullmatch(rf"the ({KINDS})( (?:whose|who|that|with) .+)", text):
@@ -207,6 +209,7 @@ class Solver:
 
     def _test(self, clause):
         """A field, and a test of its value."""
+        clause = re.sub("^that had ", "with ", clause)
         if found := re.fullmatch(rf"(?:with the same ({NOUNS})|\w+ {BE}({LINK}) the same \w+) as (.+)", clause):
             field = found[1] or LINKS[found[2]]
             return field, self.notes.get(self._thing(found[3]), field).__eq__

@@ -31,13 +31,13 @@ def answer_of(name, seed):
     return example(name)._instance(seed).task("answer")
 
 
-def leaks(observation, answer):
-    """What shows the answer, or a cell of a row that its hit names."""
+def leaks(observation, question):
+    """The hits that name the subject of an answer or of a cell, and show its value."""
     # Field by field: a snippet that ends in "2032." and a date of "August 23, 2031" do not spell 2032-08-23.
     hits = [(hit.url, hit.title, hit.snippet, hit.date or "") for hit in parse_hits(observation)]
-    if not isinstance(answer, list):
-        return [text for texts in ([observation], *hits) for text in texts if mentions(text, answer)]
-    cells = [(row["name"], cell) for row in answer for field, cell in row.items() if field != "name"]
+    answer = question["answer"]
+    rows = answer if isinstance(answer, list) else [{"name": question["evidence"][-1].name, "answer": answer}]
+    cells = [(row["name"], cell) for row in rows for field, cell in row.items() if field != "name"]
     return [hit for hit in hits for name, cell in cells if name in str(hit) and any(mentions(it, cell) for it in hit)]
 
 
@@ -53,7 +53,7 @@ def play_solution(env, name):
 
 
 @pytest.mark.parametrize("name", ["mars_colony", *TASKS])
-def test_the_solution_earns_1_and_no_preview_shows_the_answer(name, seeds):
+def test_the_solution_earns_1_and_no_preview_states_the_answer(name, seeds):
     env = example(name).env()
     for seed in seeds:
         question, answer = env.reset(seed=seed).task, answer_of(name, seed)
@@ -62,7 +62,8 @@ def test_the_solution_earns_1_and_no_preview_shows_the_answer(name, seeds):
         fished = env.step({"name": "web_search", "arguments": {"queries": fishing}}).observation
         reward, shown = play_solution(env, name)
         assert reward == 1, seed
-        assert [leak for observation in (fished, *shown) for leak in leaks(observation, answer)] == [], seed
+        asked = example(name)._instance(seed).values["question"]
+        assert [leak for observation in (fished, *shown) for leak in leaks(observation, asked)] == [], seed
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -115,7 +116,7 @@ def test_a_reader_who_believes_the_oldest_page_is_misled():
         )
 
 
-def test_previews_are_enough_only_without_hide():
+def test_previews_are_enough_only_without_withhold():
     def mean(spoilers, opens_pages):
         env = scenario.load(EXAMPLES / "mars_history_hops.scn", {"kinds": ["hops"], "spoilers": spoilers}).env()
         return sum(searcher.play(env, 1_000 * turn, opens_pages) for turn in range(10)) / 10

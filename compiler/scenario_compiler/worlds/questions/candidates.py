@@ -77,15 +77,11 @@ def _as_of(search: Search, start: Entity) -> Iterator[Candidate]:
 
 
 def _unanswerable(search: Search, start: Entity) -> Iterator[Candidate]:
-    """These read like the other questions of their level: the sources lack one fact, or nobody fits the clues."""
-    search.left_to_chance = True
-    if search.level.names:
-        yield from _unstated(search, Opening(start, search.hops))
-        return
-    for opening in vaguely(search, start):
-        if search.dice.below(2):
+    """These read like other questions: the sources lack one fact, or nobody fits the clues."""
+    for opening in _doubtful_openings(search, start):
+        if not opening.by or search.dice.below(2):
             yield from _unstated(search, opening)
-        for empty in fitting_nobody(search, opening):
+        for empty in fitting_nobody(search, opening) if opening.by else ():
             for near in _chains(search, empty, search.walks(start, search.hops, empty.known)):
                 yield replace(near, answer=UNKNOWN, evidence=[*empty.before, start], reads=empty.reads)
 
@@ -94,13 +90,27 @@ def _unstated(search: Search, opening: Opening) -> Iterator[Candidate]:
     facts = search.facts
     for way, entity in search.ways(opening.subject, opening.hops - 1, opening.known):
         for field in search.fields_of(entity.kind):
-            if facts.is_silent(entity, field):
+            if facts.is_silent(entity, field) and not _asks_for_a_clue(opening, (*way, Step(entity, field))):
                 # The question takes its words from an entity for which it would have an answer.
                 answered = (it for it in entity.kind if is_single(it.field(field)) and facts.states(it, field))
                 if other := next(answered, None):
                     evidence = list(dict.fromkeys([*opening.before, *(step.entity for step in way), entity]))
                     write = methodcaller("chain", opening, (*way, Step(other, field)))
                     yield Candidate(UNKNOWN, evidence, write, [*opening.reads, *way], [], opening.clues)
+
+
+def lookalikes(search: Search, start: Entity) -> Iterator[Candidate]:
+    """Questions about a field that some entities lack, but with an answer. Without them, the field would tell."""
+    lenient = replace(search, level=search.level._replace(answers=0))
+    for opening in _doubtful_openings(search, start):
+        walks = search.walks(start, search.hops, opening.known)
+        yield from _chains(
+            lenient, opening, (it for it in walks if search.facts.has_gaps(it[-1].entity.kind, it[-1].field))
+        )
+
+
+def _doubtful_openings(search: Search, start: Entity) -> Iterable[Opening]:
+    return [Opening(start, search.hops)] if search.level.names else vaguely(search, start)
 
 
 def _counts(search: Search, start: Entity) -> Iterator[Candidate]:
@@ -165,10 +175,15 @@ def _is_listed(facts: Facts, evidence: list[Entity], reads: list[Step], answer: 
 
 
 def _is_guessable(search: Search, opening: Opening, steps: tuple[Step, ...]) -> bool:
-    last, group = steps[-1], opening.by
-    if isinstance(group, Selection) and group.is_vague and steps[0].field in (it.field for it in group.conditions):
-        return True
-    return bool(search.level.answers) and len(search.facts.groups(last.entity.kind, last.field)) < search.level.answers
+    least, last = search.level.answers, steps[-1]
+    return _asks_for_a_clue(opening, steps) or (
+        least > 0 and len(search.facts.groups(last.entity.kind, last.field)) < least
+    )
+
+
+def _asks_for_a_clue(opening: Opening, steps: tuple[Step, ...]) -> bool:
+    group = opening.group
+    return bool(group and group.is_vague and any(it.field == steps[0].field for it in group.conditions))
 
 
 def _is_odd(opening: Opening, steps: tuple[Step, ...]) -> bool:

@@ -11,7 +11,7 @@ from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.values import Entity, Kind, Value, preview
 from scenario_compiler.evaluator.world import World
 from scenario_compiler.text.mentions import mentions
-from scenario_compiler.worlds.questions.candidates import MAKERS
+from scenario_compiler.worlds.questions.candidates import MAKERS, Maker, lookalikes
 from scenario_compiler.worlds.questions.facts import Facts, askable_fields, in_random_order
 from scenario_compiler.worlds.questions.languages import Writer, writer_of
 from scenario_compiler.worlds.questions.levels import Level, level_of
@@ -51,13 +51,13 @@ def ask(
         level.unanswerable or "unanswerable" in level.kinds
     )
     budget = 200_000 + 200 * sum(map(len, facts.kinds))
-    for turn, kind in enumerate(_in_turn(choices, level)):
+    for turn, maker in enumerate(_in_turn(choices, level)):
         # Dice for each kind, so that passing over one that is known to be impossible changes no draw.
         search = Search(Dice(nth_key(choices.position, turn)), facts, hops, fields, budget, level)
-        key = kind, hops, repr(fields), difficulty
+        key = maker, hops, repr(fields), difficulty
         if key in facts.impossible:
             continue
-        if question := _find(search, kind, writer):
+        if question := _find(search, maker, writer):
             return question | {"text": question["text"] + note}
         if not search.left_to_chance:
             facts.impossible.add(key)
@@ -69,17 +69,18 @@ def ask(
     )
 
 
-def _in_turn(dice: Dice, level: Level) -> list[str]:
+def _in_turn(dice: Dice, level: Level) -> list[Maker]:
     """The kinds in the order in which they are tried."""
-    first = ["unanswerable"] if level.unanswerable and dice.below(_UNANSWERABLE_ONE_IN) == 0 else []
-    return first + dice.shuffled(level.kinds)
+    ticket = dice.below(_UNANSWERABLE_ONE_IN) if level.unanswerable else None
+    first = [MAKERS["unanswerable"]] if ticket == 0 else [lookalikes] if ticket == 1 else []
+    return first + [MAKERS[kind] for kind in dice.shuffled(level.kinds)]
 
 
-def _find(search: Search, kind: str, writer: Writer) -> dict[str, Value] | None:
+def _find(search: Search, maker: Maker, writer: Writer) -> dict[str, Value] | None:
     """The first good question. Once there is any question, the search for a good one goes only a little further."""
     fallback, patience = None, _PATIENCE
     for start in filter(search.facts.has_page, _starts(search.dice, search.facts.kinds)):
-        for candidate in MAKERS[kind](search, start):
+        for candidate in maker(search, start):
             if fallback and not candidate.is_good:
                 break
             if text := _worded(candidate, writer):

@@ -37,7 +37,7 @@ _UNITS = {
 }  # fmt: skip
 # For each test: its words for a date, and for anything else.
 _TESTS = {
-    "is": ("是{0}", "是{0}"),
+    "is": ("为{0}", "为{0}"),
     "includes": ("包括{0}", "包括{0}"),
     "above": ("晚于{0}", "大于{0}"),
     "below": ("早于{0}", "小于{0}"),
@@ -58,6 +58,8 @@ class Chinese:
         lead, subject = self._opening(opening)
         last = steps[-1]
         for step in steps:
+            if step.on and len(steps) > 1:  # The date must not seem to hold for the earlier steps too.
+                lead, subject = self.dice.choice(_TOPICS).format(subject), f"该{self._label(step.entity.kind)}"
             subject += f"的{self._label(step.entity.kind, step.field)}"
         when = f"截至{_shown(last.on)}，" if last.on else ""
         question = self.dice.choice(_ASKS[: 1 if when else None]).format(wanted=subject, what=self._what(last))
@@ -113,12 +115,14 @@ class Chinese:
         label = self._label(kind, condition.field)
         if condition.inner:
             other = condition.value.kind
-            return f"{label}是{self._clause(other, condition.inner)}的某{self._label(other)}"
+            return f"{label}是某个{self._clause(other, condition.inner)}的{self._label(other)}"
         if condition.test in _PERIODS:
             return label + _PERIODS[condition.test].format(condition.value, condition.upper)
         if condition.via:
             path = "".join(f"的{self._label(step.entity.kind, step.field)}" for step in condition.via)
             values = [self._name(condition.via[0].entity) + path]
+            if condition.test == "is" and condition.via[-1].field != condition.field:
+                return f"以{values[0]}为{label}"
             if condition.test == "is":
                 return f"{label}与{values[0]}相同"
         elif isinstance(condition.value, Entity):
@@ -134,7 +138,8 @@ class Chinese:
         if self.facts.is_person(step.value):
             return "谁"
         unit = self._unit(step.entity.kind, step.field)
-        return {"date": "哪一天", "number": f"多少{unit}"}.get(sort_of(step.value), "什么")
+        other = f"哪个{self._label(step.value.kind)}" if isinstance(step.value, Entity) else "什么"
+        return {"date": "哪一天", "number": f"多少{unit}"}.get(sort_of(step.value), other)
 
     def _form(self, answer: Value) -> str:
         return self.dice.choice(_FORMS.get(sort_of(answer), _FORMS["other"]))
@@ -147,7 +152,9 @@ class Chinese:
         return _UNITS.get(unit, unit)
 
     def _label(self, kind: Kind, field: str = "") -> str:
-        return self.facts.label("zh", kind, field)
+        """Without a unit that the question adds anyway."""
+        label = self.facts.label("zh", kind, field)
+        return label.removesuffix(f"（{self._unit(kind, field)}）") if field else label
 
 
 def _shown(value: Value) -> str:

@@ -132,12 +132,12 @@ def _period(search: Search, field: str, year: int, span: int) -> Condition:
 
 
 def _bound(values: list[Value], edges: range, width: int) -> Value:
-    """A round number near the first of `edges`, which are gaps between sorted values. No value equals it."""
+    """A round number near the first of `edges`, which are gaps between sorted values."""
     if len(edges) <= width:
         return None
     for step in (width, *range(width + 1, len(edges))):
         low, high = sorted((edges[0], edges[step]))
         bound = round_between(values[low - 1], values[high])
-        if bound is not None and bound not in values:
+        if bound is not None and (type(bound) is int or type(values[high]) is float):
             return bound
     return None

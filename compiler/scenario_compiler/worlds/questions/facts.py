@@ -105,6 +105,9 @@ class Facts:
             return False
         return not any(mentions(f"{page.title}\n{page.text}", value) for page in self._sources.about(entity))
 
+    def has_gaps(self, kind: Kind, field: str) -> bool:
+        return self.remember(("gaps", kind.name, field), lambda: any(self.is_silent(entity, field) for entity in kind))
+
     def ranked(self, kind: Kind, field: str) -> list[Value]:
         """A field's values in ascending order, if they are all numbers or all dates."""
 

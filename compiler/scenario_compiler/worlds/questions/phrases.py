@@ -10,7 +10,7 @@ from scenario_compiler.core.dice import Dice
 from scenario_compiler.core.values import Date, Entity, Kind, Value
 from scenario_compiler.text.hits import show_date
 from scenario_compiler.worlds import vocabulary
-from scenario_compiler.worlds.english import Sort, Verb, Words, field_words, indefinite, is_occasion, kind_noun
+from scenario_compiler.worlds.english import Sort, Verb, Words, field_words, indefinite, is_occasion, kind_noun, plural
 from scenario_compiler.worlds.questions.facts import Facts, is_number, sort_of
 from scenario_compiler.worlds.questions.plans import Condition, Selection, Step
 
@@ -69,12 +69,18 @@ class Phraser:
 
     def of(self, step: Step, subject: Phrase, is_inner: bool = False) -> Phrase:
         words, value = self.words(step.entity.kind, step.field), step.value
-        if words.verb and isinstance(value, Entity):
-            noun = self.noun(value.kind)
-            if words.verb.doing:
-                return Phrase(f"the {noun} {self.who(value.kind)} {words.verb.doing} {subject.text}", subject.depth + 2)
+        # Headquarters have no mayor. The town where they are has.
+        verb = (
+            field_words("headquartered_in", "other").verb if is_inner and words.noun == "headquarters" else words.verb
+        )
+        if verb and isinstance(value, Entity):
+            noun, (action, _, preposition) = self.noun(value.kind), verb.singular.rpartition(" ")
+            if verb.doing:
+                return Phrase(f"the {noun} {self.who(value.kind)} {verb.doing} {subject.text}", subject.depth + 2)
+            if preposition in ("at", "in"):
+                return Phrase(f"the {noun} where {subject.text} {action}", subject.depth + 2)
             link = "" if subject.is_reference else "that "
-            return Phrase(f"the {noun} {link}{subject.text} {words.verb.singular}", subject.depth + 2)
+            return Phrase(f"the {noun} {link}{subject.text} {verb.singular}", subject.depth + 2)
         # A possessive spares the reader "the trade of the captain of that ship".
         is_short = subject.is_reference or (is_inner and len(subject.text) < 24)
         is_person = self.facts.are_people(step.entity.kind)
@@ -83,7 +89,14 @@ class Phraser:
         return Phrase(f"the {words.noun} of {subject.text}", subject.depth + 1)
 
     def clauses(self, group: Selection, many: bool = False) -> str:
-        return " and ".join(self.relative(group.kind, self.clause(group.kind, it), many) for it in group.conditions)
+        clauses = [self.clause(group.kind, condition) for condition in group.conditions]
+        if len(clauses) > 1:  # "With 12 seats and that…" does not join.
+            one, several = ("had", "had") if is_occasion(group.kind.name) else ("has", "have")
+            clauses = [
+                Clause("that", f"{one} {it.singular}", f"{several} {it.plural}") if it.link == "with" else it
+                for it in clauses
+            ]
+        return " and ".join(self.relative(group.kind, clause, many) for clause in clauses)
 
     def relative(self, kind: Kind, clause: Clause, many: bool = False) -> str:
         return (
@@ -112,6 +125,9 @@ class Phraser:
         verb = field_words(idiom, "other").verb if idiom else words.verb
         if verb and condition.test in ("is", "includes", "such"):
             return _does(verb, value)
+        is_word = isinstance(condition.value, str) and condition.value.islower()
+        if condition.test == "is" and is_word and words.noun in (*vocabulary.SORTS, f"{self.noun(kind)} type"):
+            return Clause("that", f"is {indefinite(value)}", f"are {plural(value)}")
         if condition.test == "includes":
             return _alike("whose", words.noun, "include" if words.noun.endswith("s") else "includes", value)
         is_date = self.sort(kind, condition.field) == "date"

@@ -110,3 +110,11 @@ def test_a_phone_opens_apps_and_goes_back_to_its_home_screen():
     assert hand.labels == ["Home", "Mail", "Clock"]
     hand.click("Mail")
     assert hand.do("click", index=2).observation == "Error: invalid element index 2: it must be between 0 and 1."
+
+
+def test_a_body_can_wrap_a_built_in_action():
+    wrapper = "hidden { clicks: 0 }\nimplement browser_click { clicks += 1; return default() }\n"
+    hand = Hand(CART + wrapper + 'perturb slow { on: "Gift wrap", effect: delay(1) }', "web")
+    assert hand.click("Gift wrap").perturbations == ["slow"]
+    hand.click("Remove Rug")
+    assert [hand.env.state[name] for name in ("clicks", "wrap", "basket")] == [2, True, ["Lamp"]]

@@ -1,10 +1,15 @@
 """Screens with a model: dressed, left to it, and under `control="prompted"`."""
 
+import asyncio
+
 import pytest
 
 import scenario
+from scenario.agents import scripts
+from scenario.probes.episodes import Stage
+from scenario.probes.probe import probe
 from tests.domains.screens.playing import CART, Hand, every_format
-from tests.support.scripted import Scripted, tagged
+from tests.support.scripted import EXAMPLES, Scripted, tagged
 
 
 def drawn(domain, widgets):
@@ -84,3 +89,16 @@ def test_a_prompted_screen_is_judged_by_its_widgets(domain, widgets, held):
     hand = Hand(body, domain, Scripted(tagged(drawn(domain, widgets))), control="prompted")
     hand.click("Gift wrap")
     assert [verdict.held for verdict in hand.env._episode.turns[0].verdicts] == [held]
+
+
+@pytest.mark.parametrize("name", ["cancel_subscription", "tidy_downloads", "phone_alarm"])
+def test_a_probe_finds_out_a_model_that_never_changes_the_screen(name):
+    def frozen(request):
+        return tagged(request.messages[-1]["content"].split("**Current State:**\n")[1].split("\n\n**Action")[0])
+
+    scn = scenario.load(EXAMPLES / f"{name}.scn")
+    findings = asyncio.run(probe(Stage(scn, Scripted(frozen), scripts.solution_of(scn), 64_000), range(2)))
+    prompted, enforced = findings.modes["prompted"], findings.modes["enforced"]
+    assert prompted.counts["calls"] > 0 == enforced.counts["calls"]
+    assert all(rate.episodes_held == rate.episodes for rate in enforced.declarations.values())
+    assert any(rate.episodes_held < rate.episodes for rate in prompted.declarations.values())

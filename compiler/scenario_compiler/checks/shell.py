@@ -16,6 +16,7 @@ _SHELLS_OWN = frozenset(
     "readarray readonly return select set sh shift shopt source test then time times trap true type typeset ulimit "
     "umask unalias unset until wait while".split()
 )
+_STREAMED = ("cat", "grep", "tr")  # The interpreter would give a replacement of one of these no input.
 
 
 def collect_programs(analysis: Analysis) -> None:
@@ -41,6 +42,9 @@ def _add(name: nodes.Name, command: nodes.Command | None, analysis: Analysis) ->
         analysis.report.error(name.span, f"`{name.id[:80]}` is not a program's name", hint)
     elif name.id in _SHELLS_OWN:
         analysis.report.error(name.span, f"`{name.id}` is a part of the shell itself, so it cannot be replaced")
+    elif name.id in _STREAMED:
+        hint = "aim a trigger at the whole line instead: `when: matches(args.command, …)`"
+        analysis.report.error(name.span, f"`{name.id}` is built into the shell's pipes, so it cannot be replaced", hint)
     elif name.id in analysis.tools:
         analysis.report.error(name.span, f"`{name.id}` is already a tool, so `on: {name.id}` could mean either")
     analysis.programs.setdefault(name.id, command)

@@ -17,7 +17,7 @@ from scenario_compiler.effects import Fail
 from scenario_compiler.effects.calls import Call, Reply
 from scenario_compiler.evaluator.expressions import placed
 from scenario_compiler.evaluator.history import result_of
-from scenario_compiler.evaluator.outcomes import End, Simulation
+from scenario_compiler.evaluator.outcomes import Default, End, Simulation
 from scenario_compiler.evaluator.procedures import run_body
 from scenario_compiler.evaluator.statements import Returned
 from scenario_compiler.syntax import nodes
@@ -82,8 +82,11 @@ def _run_events(turn: Turn, name: str, reply: Reply, fired: list[str]) -> None:
                 turn.run_do(schedule)
 
 
-def run_command(turn: Turn, command: nodes.Command) -> Output | Simulation:
-    """Call it within `with_triggers`. A `fail` undoes what the body changed, as it does in a tool."""
+def run_command(turn: Turn, command: nodes.Command) -> Output | Simulation | None:
+    """Call it within `with_triggers`. A `fail` undoes what the body changed, as it does in a tool.
+
+    None leaves the run to the program that this one replaces.
+    """
     episode, frame, name = turn.episode, turn.frame, command.name.id
     program, derived = episode.instance.program, episode.instance.binding.derived
     if f"command {name}" not in derived:
@@ -105,11 +108,13 @@ def run_command(turn: Turn, command: nodes.Command) -> Output | Simulation:
     turn.settle(place)
     if isinstance(value, Simulation):
         return value
+    if isinstance(value, Default):
+        return None
     if isinstance(value, End):
         turn.ends = True
         return Output(ended(value.text))
     if isinstance(value, Opaque):
-        hint = "a command returns text, `{stdout, stderr, code}`, `fail`, `simulate` or `end`"
+        hint = "a command returns text, `{stdout, stderr, code}`, `fail`, `simulate`, `default` or `end`"
         raise EvaluationError(place, f"a command cannot return {value.noun}", hint)
     try:
         return _output_of(value)

@@ -36,7 +36,7 @@ MOST_COMMANDS = 20_000
 MOST_OUTPUT = 4 * MIB
 CPU_SECONDS = 1.5
 """For what none of the counted limits stops."""
-_INLINE_SECONDS = 0.03
+_INLINE_SECONDS = 0.05
 _WORKER_SECONDS = (2, 8, 32)  # A later try is for a line that a busy machine has kept from running.
 _STOPPED = failure(errno.EINTR)
 
@@ -130,11 +130,14 @@ class Interpreter:
                     raise stop
                 self._note("execute", (yield from _resumed(*stop)))
             except Spent:
-                return _killed(output)
+                break
             except _Late:
                 if late == len(_WORKER_SECONDS) or (late and self._cpu_seconds > CPU_SECONDS):
-                    return _killed(Output())  # How far it got depends on the host, so none of that is shown.
+                    output = Output()  # How far it got depends on the host, so none of that is shown.
+                    break
                 late += 1
+        self.session = self.session._replace(status=KILLED)
+        return _killed(output)
 
     def _in_worker(self, seconds: float) -> Asking[Output]:
         future = _workers().submit(_outside, lambda: self._attempt(seconds))

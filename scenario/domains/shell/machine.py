@@ -59,7 +59,7 @@ class Machine:
         self._searched = ""  # The name that the interpreter is looking for along the PATH.
         self._supposed: set[str] = set()  # Programs that exist only because the model can play them.
         self._paths: set[str] = set()  # The paths that scripts name as programs.
-        self._skew = 0.0
+        self._is_on_host_time = False
         self._input = b""
 
     def run(self, script: str, session: Session, merged: bool) -> Asking[tuple[Output, Session]]:
@@ -109,7 +109,7 @@ class Machine:
     def _notice(self, script: str) -> None:
         """Prepares for what a script is about to do, where the interpreter would get it wrong."""
         if _ASKS_AGE.search(script):  # `find` measures a file's age by the host's clock.
-            self._skew = time.time() - self.disk.now
+            self._is_on_host_time = True
         for name, repair in REPAIRS.items():
             if name in script and repair.use.search(script):
                 self._claim(name)
@@ -119,6 +119,7 @@ class Machine:
 
     def _claim_paths(self) -> None:
         """The interpreter would run any file as a shell script. The folder may yet change, so a name is enough."""
+        self.spend(_PROGRAM_WORK)
         names = {posixpath.basename(path) for path in self._paths}
         for path, entry in self.disk.tree.named(names):
             if entry.kind == "file" and (_interpreter_of(entry) or entry.unwritten):
@@ -144,12 +145,13 @@ class Machine:
         result = getattr(self.disk, name)(*arguments)
         if name in ("write", "append") and (entry := self.disk.tree.get(path)):
             self.spend(len(entry.data) // _BYTES_A_CALL)
-        elif name in ("chmod", "rename", "copy") and self._paths:
-            self._claim_paths()
+            if entry.data.startswith(b"#!") and self._paths:
+                self._claim_paths()
         return result
 
     def _status(self, entry: Entry) -> Status:
-        return Status(entry.kind, entry.size, entry.mode, max(int(self.disk.modified(entry) + self._skew), 0))
+        modified = self.disk.modified(entry) + (time.time() - self.disk.now if self._is_on_host_time else 0)
+        return Status(entry.kind, entry.size, entry.mode, max(int(modified), 0))
 
     def _visible(self, path: str) -> Entry:
         """With a model, a search of the PATH that finds nothing ends at a program for the model to play."""
@@ -211,7 +213,10 @@ class Machine:
         if "/" in name:
             return (yield from self._run_file(process))
         if name in PROGRAMS or name in REPAIRS:
-            return (yield from run_program(self, process))
+            output = yield from run_program(self, process)
+            if self._paths and name in ("cp", "mv", "chmod"):
+                self._claim_paths()
+            return output
         if name in image.INTERPRETED:
             return (yield from self.subshell(process, unclaimed=name))
         if (path := self.on_path(name, process)) and self.disk.read(path) != image.launcher(name).data:

@@ -20,6 +20,8 @@ _REWORDINGS = [
         ("sort: ", rf"^sort: (?!cannot )(.+){_REASON}", r"sort: cannot read: \1"),
         ("find: '", rf"^find: '(.+)'{_REASON}", "find: \u2018\\1\u2019"),
         ("mkdir: ", r"^(mkdir: cannot create directory )'(.+)':", "\\1\u2018\\2\u2019:"),
+        ("parse error", r"^bash: (.+): parse error at line (\d+), column \d+: ", r"\1: line \2: "),
+        ("bashkit::", r"^Inside a bashkit::.*\n(?:.+\n)*\n?", ""),
         ("differ: char", r"( differ: )char( \d+, line \d+)$", r"\1byte\2"),
         (
             "unavailable",

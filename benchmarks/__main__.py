@@ -12,6 +12,7 @@ NAMES = [
     "peers",
     "growth",
     "memory",
+    "shell",
     "soak",
     "worlds",
     "web",

@@ -224,7 +224,8 @@ class Prompt:
         shell = self.instance.shell
         if shell is None:
             return {}
-        facts = {"user": shell.user, "host": shell.host, "first folder": shell.cwd, "variables": shell.env or None}
+        facts: dict[str, Value] = {"user": shell.user, "host": shell.host, "first folder": shell.cwd}
+        facts["variables"] = shell.env or None
         facts |= {"time at the start": str(datetime.fromtimestamp(shell.epoch, UTC)), "bytes of disk": shell.disk}
         lines = [f"- {name}: {inert_json(value)}" for name, value in self.safe(facts).items() if value is not None]
         return {"shell": lines}

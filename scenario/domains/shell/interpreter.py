@@ -182,7 +182,7 @@ class Interpreter:
                 self.session = session._replace(status=output.code)
             elif self._stop is None:
                 for name in set(self.machine.claimed) - _OWN_PROGRAMS:  # Or the snapshot would need them.
-                    bash.remove_builtin(name)
+                    bash.remove_builtin(name)  # type: ignore[attr-defined]
                 self.session = _session_of(bash, output.code)
             return output
         finally:
@@ -213,7 +213,7 @@ class Interpreter:
     def _claim(self, count: int) -> None:
         for name in self.machine.claimed[self._claimed : count]:
             if name != self.unclaimed:
-                self._bash.add_builtin(name, self._program)
+                self._bash.add_builtin(name, self._program)  # type: ignore[attr-defined]
         self._claimed = count
 
     def _note(self, name: str, result: Any) -> None:
@@ -277,7 +277,7 @@ class Interpreter:
 def _as_bash_has_it(argument: Any) -> Any:
     """`sed -i` writes through a file with a random name, and a message may be redirected to a file."""
     if isinstance(argument, str):
-        return _TEMPORARY.sub(".sedK2mQx7", argument)
+        return _TEMPORARY.sub(".sedK2mQx7", argument) if ".bashkit-" in argument else argument
     if isinstance(argument, bytes) and b"not found. " in argument:
         return re.sub(rb"(?m)^(bash: .*: command not found)\. .*", rb"\1", argument)
     return argument
@@ -306,7 +306,7 @@ def _outside(work: Callable[[], T]) -> T:
     """A thread runs one interpreter at a time, so one that a program starts gets a thread of its own."""
     if getattr(_inside, "is_running", False):
         with ThreadPoolExecutor(1) as pool:
-            return pool.submit(_outside, work).result()
+            return pool.submit(lambda: _outside(work)).result()
     _inside.is_running = True
     try:
         return work()

@@ -151,7 +151,7 @@ class Machine:
 
     def _status(self, entry: Entry) -> Status:
         modified = self.disk.modified(entry) + (time.time() - self.disk.now if self._is_on_host_time else 0)
-        return Status(entry.kind, entry.size, entry.mode, max(int(modified), 0))
+        return Status(entry.kind, entry.size, entry.mode, int(modified) if modified > 0 else 0)
 
     def _visible(self, path: str) -> Entry:
         """With a model, a search of the PATH that finds nothing ends at a program for the model to play."""

@@ -34,13 +34,13 @@ class Memory(Store):
     """It holds plain values and no interpreter, so an idle episode has no thread and no open file."""
 
     def session(self, cwd: str) -> Session:
-        found: Session = self.get(Session) or Session(cwd)
+        found: Session = self.get("Session") or Session(cwd)
         return found
 
     @property
     def marks(self) -> Marks:
-        found: Marks = self.get(Marks, Marks())
+        found: Marks = self.get("Marks", Marks())
         return found
 
     def keep(self, value: Session | Marks) -> None:
-        self.put(type(value), value)
+        self.put(type(value).__name__, value)

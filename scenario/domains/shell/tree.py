@@ -35,6 +35,7 @@ class Index:
     def __init__(self, keys: Iterable[str] = (), cwd: str = "/") -> None:
         self.keys: dict[str, str] = {}
         self.folders: dict[str, set[str]] = {}
+        self.entries: dict[tuple[str, str], Entry] = {}  # Of the values that have been read, by key and user.
         for key in keys:
             self.add(absolute(key, cwd), key)
 
@@ -115,16 +116,25 @@ class Tree:
 
     def _stored(self, path: str) -> Entry | None:
         if key := self.key(path):
-            try:
-                return entry_of(key, self.files[key], self.settings.user)
-            except Fault as fault:
-                raise placed(fault, self._place) from None
+            return self._entry(key)
         is_there = True if path in self._later.folders else self._marks.present.get(path)
         if is_there is False:
             return None
         if path in self.image.entries:
             return self.image.entries[path]
         return Entry("folder", 0o755, self.settings.user) if is_there or path in self._first.folders else None
+
+    def _entry(self, key: str) -> Entry:
+        """A value that is as it was at reset is read once, for all the episodes that share it."""
+        user, first = self.settings.user, self.turn.episode.instance.initial["files"]
+        value = self.files.peek(key) if isinstance(self.files, RecordView) else self.files[key]
+        shared = self._first.entries if value is first.get(key) else {}
+        if (key, user) not in shared:
+            try:
+                shared[key, user] = entry_of(key, value, user)
+            except Fault as fault:
+                raise placed(fault, self._place) from None
+        return shared[key, user]
 
     def names(self, folder: str) -> list[str]:
         indexes = self.image.index, self._first, self._later, self._made

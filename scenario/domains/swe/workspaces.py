@@ -76,7 +76,7 @@ class _Plain:
         return key is not None
 
     def paths(self) -> Iterator[str]:
-        return iter(self.files)
+        yield from self.files
 
 
 class _OnDisk:

@@ -10,7 +10,7 @@ from typing import Any
 from scenario.api.environment import Env
 from scenario.api.inner import episode_of, program_of
 from scenario.api.scenarios import Scenario
-from scenario.errors import ContextOverflow, SimulationError
+from scenario.errors import ContextOverflow, ServiceError, SimulationError
 from scenario.models.base import WorldModel
 from scenario.models.messages import Completion, Request
 from scenario.replays.sources import scenario_of
@@ -128,7 +128,11 @@ def replay_listening(
     recording.exchanges = deque(trace.opening.exchanges if trace.opening else ())
     try:
         env.reset(trace.seed, {name: value for name, value in trace.params.items() if name in env.scenario.params})
+    except ServiceError as error:  # An invariant calls a service, and the trace lacks that result.
+        return Replay(None, None if trace.fault == "service" and not trace.turns else f"the start differs: {error}")
     except SimulationError as error:
+        if trace.fault == "service" and trace.opening is None:  # A service did not start, so the user never spoke.
+            return Replay(None)
         failed_then_too = trace.invalid and trace.opening is not None and not trace.opening.text
         return Replay(None, None if failed_then_too else f"the user's opening differs: {error}")
     spoken = opening_of(episode_of(env))

@@ -187,9 +187,7 @@ class Machine:
         self.spend(_PROGRAM_WORK)
         if process.name not in self.declared:
             return (yield from self._undeclared(process, None))
-        if (
-            self.turn.episode.instance.program.services
-        ):  # A service may wait, which it cannot do inside the interpreter.
+        if self.turn.episode.instance.program.externs:  # A call of one waits, which it cannot inside the interpreter.
             self.spend(_SHELL_WORK)
             yield Pause()
         tree = self.disk.tree

@@ -25,7 +25,8 @@ def call(name, amount=0):
     if name == "read":
         return text(f"{Path('a/b.txt').read_text()} {os.environ['API_KEY']}")
     if name == "pay" and left == 13:
-        print(f"ledger is corrupt, key {os.environ.get('API_KEY')}", file=sys.stderr, flush=True)
+        key = os.environ["API_KEY"]
+        print(f"ledger is corrupt, key {key[:5]}\n   {key[5:]}", file=sys.stderr, flush=True)
         os.kill(os.getpid(), signal.SIGKILL)
     if name == "pay" and left == 14:
         Path(os.environ["PIDS"]).with_name("stuck").touch()

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import datetime
 import gc
+import json
 import threading
 import time
 
@@ -186,12 +187,14 @@ def test_a_bad_binding_is_refused_before_an_episode(tmp_path, functions, message
         started(scenario.load(written(tmp_path), functions=functions))
 
 
-def test_a_constructor_that_raises_makes_its_episode_invalid(tmp_path):
+@pytest.mark.parametrize("more", ["", "invariant bank.balance() >= 0", 'user { persona: "Curt.", opens: true }'])
+def test_a_constructor_that_raises_makes_its_episode_invalid(tmp_path, more):
     class Down(Bank):
         def __init__(self, opening):
             raise OSError("disk full")
 
-    [trace] = scenario.rollout(loaded(tmp_path, Down), [0]).traces()
+    [trace] = scenario.rollout(loaded(tmp_path, Down, more), [0], model=lambda messages: "").traces()
+    assert scenario.replay(trace).difference is None
     assert (trace.fault, trace.error) == ("service", "The service `bank` did not start: it raised OSError: disk full")
 
 
@@ -263,6 +266,24 @@ def test_each_async_call_has_its_own_time(tmp_path):
     assert (
         asyncio.run(play(loaded(tmp_path, Slow, source=SOURCE.replace("errors:", "timeout: 0.6, errors:")).env())) == 0
     )
+
+
+def test_effects_and_bodies_stand_in_front_of_a_service(tmp_path):
+    class Mail:
+        def send(self, to: list[str]):
+            return to
+
+    source = """scenario mail { domain: mcp }
+    extern service bank
+    tools "tools.json" { by: bank }
+    implement send { if "x" in to { return fail("No.") }; return default() }
+    perturb pages { calls: 2, effect: paginate(2) }"""
+    env = started(loaded(tmp_path, Mail, source=source, tools={"send": {"to": {"type": "array"}}}))
+    assert env.step({"name": "send", "arguments": {"to": ["x"]}}).observation == "No."
+    first = json.loads(env.step({"name": "send", "arguments": {"to": ["a", "b", "c"]}}).observation)
+    second = env.step({"name": "send", "arguments": {"to": ["a", "b", "c"], "cursor": first["next_cursor"]}})
+    assert (first["items"], json.loads(second.observation)["items"]) == (["a", "b"], ["c"])
+    assert len(env.trace.stores["services"]) == 1
 
 
 def test_an_extern_fn_times_out():

@@ -24,6 +24,12 @@ class Secrets(logging.Filter):
             text = text.replace(value, "[secret]")
         return text
 
+    def hidden_in_lines(self, text: str) -> str:
+        """Also where a server's logger has wrapped one over two lines."""
+        for value in sorted(self.values, key=len, reverse=True):
+            text = re.sub(r"\s*+".join(map(re.escape, "".join(value.split()) or value)), "[secret]", text)
+        return text
+
     def filter(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.hidden(record.getMessage()), None
         if record.exc_info:

@@ -90,7 +90,7 @@ class Server(Service):
             why = (
                 f"it timed out after {self._terms.timeout:g} s" if is_late else _why(self._connection.failure or error)
             )
-            words = self._in_errors.hidden(self._connection.last_words)[-_MOST_SHOWN:]
+            words = self._in_errors.hidden_in_lines(self._connection.last_words)[-_MOST_SHOWN:]
             self._ended = self._in_errors.hidden(f"{failed}: {why}.") + f" Its standard error:\n{words}" * bool(words)
             raise ServiceError(self._ended) from None  # The cause may quote a secret.
         self._ended = None

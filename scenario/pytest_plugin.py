@@ -18,6 +18,7 @@ from scenario.core.inputs import All
 from scenario.testing.reports import Report, model_words
 from scenario.testing.suite import checks_of, run_checks
 from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.catalogue import families, families_at
 
 _OPTIONS = {
     "seeds": ("0..99", "The seeds on which .scn files are played: a range, or `all`."),
@@ -38,10 +39,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     _seeds(config)
+    config.args = [path for argument in config.args for path in _paths(argument)]
+
+
+def _paths(argument: str) -> list[str]:
+    """Pytest collects only what is on disk, so a name in the catalogue becomes the paths of its files."""
+    name, mark, check = argument.partition("::")
+    return [f"{family.path}{mark}{check}" for family in families_at(name)] or [argument]
+
+
+def _family(path: Path) -> str | None:
+    return next((family.name for family in families() if family.path == path), None)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> ScenarioFile | None:
-    return ScenarioFile.from_parent(parent, path=file_path) if file_path.suffix == ".scn" else None
+    if file_path.suffix != ".scn":
+        return None
+    return ScenarioFile.from_parent(parent, path=file_path, nodeid=_family(file_path))
 
 
 def _option(config: pytest.Config, name: str) -> str:
@@ -83,7 +97,8 @@ class ScenarioFile(pytest.File):
         scenario = self._load()
         results = run_checks(scenario, seeds_for(scenario, _seeds(config)), model, only=chosen)
         words = ["--functions", str(functions)] if functions else []
-        return Report(os.path.relpath(self.path, config.invocation_params.dir), results, words + model_words(model))
+        file = _family(self.path) or os.path.relpath(self.path, config.invocation_params.dir)
+        return Report(file, results, words + model_words(model))
 
 
 class Check(pytest.Item):

@@ -24,6 +24,7 @@ from scenario.records import Control
 from scenario.runtime.submission import Submission
 from scenario.runtime.user.conversation import opening_of
 from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.catalogue import families_at
 
 __all__ = ["ScenarioTaskset"]
 
@@ -152,7 +153,8 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
         config = self.config
         if config.file is None:
             raise ScenarioError("Name the scenario: --env.taskset.file FILE.scn")
-        file, functions = str(config.file.absolute()), config.functions and str(config.functions.absolute())
+        file = str(config.file if families_at(config.file) else config.file.absolute())
+        functions = config.functions and str(config.functions.absolute())
         _scenario.cache_clear()  # The file may have been edited.
         scn = _scenario(file, functions)
         require_reward(scn)

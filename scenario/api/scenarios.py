@@ -34,7 +34,7 @@ def load(
     """Compiles a `.scn` file.
 
     Args:
-        path: The file. The paths that it names are relative to its folder.
+        path: The file, or one family such as `std.catalogue.files_archive_old`. A file's paths are relative to it.
         params: Values for its parameters, by name. The others keep their defaults.
         functions: By name, a function for each `extern fn`, and a class or an `mcp_service` for each `extern service`.
         root: A folder outside which no file is read, `path` included. Give one for a scenario that you did not write.

@@ -87,13 +87,15 @@ def read_program(
 
 
 def scenario_files(paths: list[Path]) -> list[Path]:
-    """The files named, and the `.scn` files under the folders named."""
+    """The files named, the `.scn` files under the folders named, and the families of the catalogue's sets."""
+    from scenario_compiler.data.catalogue import families_at
+
     found: list[Path] = []
     for path in paths:
         under = (
             [file for file in sorted(path.rglob("*.scn")) if not _is_hidden(file.relative_to(path))]
             if path.is_dir()
-            else [path]
+            else [Path(family.name) for family in families_at(path)] or [path]
         )
         if not under:
             raise ScenarioError(f"There is no .scn file under {path}.")

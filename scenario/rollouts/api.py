@@ -21,6 +21,7 @@ from scenario.rollouts.runner import Destination, run
 from scenario.rollouts.seeds import Seeds, Share, checked, read_seeds
 from scenario.rollouts.summary import Summary
 from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.catalogue import families_at
 from scenario_compiler.data.host import Functions
 
 Source: TypeAlias = Scenario | Mix | str | os.PathLike[str]
@@ -54,7 +55,7 @@ def rollout(
     An episode in which a model or the agent's server fails is recorded as invalid, and the run goes on.
 
     Args:
-        scenarios: One or more loaded scenarios, `.scn` files, folders or YAML mixes.
+        scenarios: One or more loaded scenarios, `.scn` files, folders, YAML mixes or names in `std.catalogue`.
         seeds: The seeds to play, as integers or as text such as `"0..99"`. `"all"` plays each scenario's
             `range(size)`, whatever its weight in a mix. Only a mix can do without.
         group: The number of episodes for each seed. The default is the mix's, or 1.
@@ -145,6 +146,8 @@ def _without_folders(sources: Sequence[Source], root: Path | None) -> list[Sourc
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
             files = [file for file in scenario_files([Path(source)]) if file not in named and file not in found]
             found += [file for file in files if read_program(file, module=True, root=root).header is not None]
+        elif isinstance(source, str | os.PathLike) and families_at(source):
+            found += [family for family in scenario_files([Path(source)]) if family not in found]
         else:
             found.append(source)
     return found

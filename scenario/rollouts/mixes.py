@@ -18,6 +18,7 @@ from scenario.rollouts.seeds import Seeds, Share, read_seeds
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import to_json
+from scenario_compiler.data.catalogue import families_at
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_SETTINGS = 10_000
@@ -71,10 +72,12 @@ def read_mix(path: Path, load: Callable[[Path], Scenario]) -> Mix:
         raise ScenarioError(f"{path}: every weight is 0, so there is nothing to play.")
     parts, known = [], set()
     for entry, (low, high) in zip(mix.scenarios, itertools.pairwise(edges), strict=True):
-        scenario = load(Path(os.path.normpath(path.parent / entry.file.replace("\\", "/"))))
-        known |= set(program_of(scenario).parameter_names)
-        share = Share(low / edges[-1], high / edges[-1])
-        parts += [_part(scenario, params, share) for params in _settings(path, mix, entry, scenario) if entry.weight]
+        files = _files(path, entry)
+        cuts = [*(low + (high - low) * n / len(files) for n in range(len(files))), high]
+        for scenario, (start, end) in zip(map(load, files), itertools.pairwise(cuts), strict=True):
+            known |= set(program_of(scenario).parameter_names)
+            share, settings = Share(start / edges[-1], end / edges[-1]), _settings(path, mix, entry, scenario)
+            parts += [_part(scenario, params, share) for params in settings if entry.weight]
     for name in sorted({*mix.params, *mix.sweep} - known):
         hint = did_you_mean(name, known)
         raise ScenarioError(f"{path}: none of its scenarios has a parameter `{name}`{f'; {hint}' if hint else '.'}")
@@ -82,6 +85,13 @@ def read_mix(path: Path, load: Callable[[Path], Scenario]) -> Mix:
         return Mix(parts, None if mix.seeds is None else read_seeds(mix.seeds), mix.group)
     except ScenarioError as error:
         raise ScenarioError(f"{path}: {error}") from None
+
+
+def _files(path: Path, entry: _Entry) -> list[Path]:
+    """The entry's file, or the families of the catalogue that it names, which share its weight equally."""
+    file = Path(os.path.normpath(path.parent / entry.file.replace("\\", "/")))
+    families = [] if os.path.lexists(file) else families_at(entry.file)
+    return [Path(family.name) for family in families] or [file]
 
 
 def _settings(path: Path, mix: _File, entry: _Entry, scenario: Scenario) -> Iterable[dict[str, Any]]:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import scenario
+from scenario_compiler.data.catalogue import families
 from tests.support.scripted import EXAMPLES, ROOT
 
 
@@ -27,6 +28,8 @@ def test_an_installed_copy_compiles_and_runs_a_file_that_imports_std(way, tmp_pa
 
     assert '"status": 504' in run(tools / "scenario", "compile", "desk.scn", cwd=tmp_path)
     assert "Reward: 1" in run(tools / "scenario", "run", "desk.scn", cwd=tmp_path)
+    assert "Reward: 1" in run(tools / "scenario", "run", "std.catalogue.files_archive_old", cwd=tmp_path)
+    assert len(run(tools / "scenario", "catalogue", cwd=tmp_path).splitlines()) == len(families())
     run(tools / "scenario", "new", "fresh", "--domain", "search", cwd=tmp_path)
     run(tools / "scenario", "run", "fresh.scn", "--trace", "t.jsonl", cwd=tmp_path)
     run(tools / "scenario", "view", "t.jsonl", "-o", "t.html", cwd=tmp_path)

@@ -15,6 +15,7 @@ from scenario_compiler.core import limits
 from scenario_compiler.core.diagnostics import Source
 from scenario_compiler.core.errors import Fault
 from scenario_compiler.core.resources import resource
+from scenario_compiler.data.catalogue import CATALOGUE, family_named
 from scenario_compiler.data.files import Files, beside, normalised, read_source
 from scenario_compiler.syntax import nodes
 from scenario_compiler.syntax.parser import Parsed, parse
@@ -176,7 +177,10 @@ class Linker:
             self._add(module, name, parsed, includers)
 
     def _name(self, written: nodes.ModuleName) -> str:
-        return beside(written.span, written.text) if written.is_path else written.text
+        if written.is_path:
+            return beside(written.span, written.text)
+        family = family_named(written.text)
+        return f"{CATALOGUE}.{family.split}.{family.path.stem}" if family else written.text
 
     def _parse(self, written: nodes.ModuleName, name: str) -> Parsed | None:
         if name in self._open:

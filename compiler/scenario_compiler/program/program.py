@@ -12,6 +12,7 @@ from scenario_compiler.core.caches import Recent
 from scenario_compiler.core.diagnostics import Diagnostic, Source, Span, did_you_mean, whole_file
 from scenario_compiler.core.errors import CompileError, Fault
 from scenario_compiler.core.values import Value
+from scenario_compiler.data.catalogue import family_source
 from scenario_compiler.data.files import Files, source_from_text
 from scenario_compiler.data.host import Functions
 from scenario_compiler.evaluator.frame import Code
@@ -24,8 +25,10 @@ from scenario_compiler.syntax import nodes
 
 
 def open_source(name: str, files: Files, text: str | None = None) -> Source:
-    """The file `name`, or `text` under that name."""
+    """The file `name`, or the family of the catalogue that has that name, or `text` under that name."""
     try:
+        if text is None and f"source:{name}" not in files.contents:
+            text = family_source(name)
         if text is not None:
             files.contents[f"source:{name}"] = source_from_text(name, text).text
         return files.source(name)

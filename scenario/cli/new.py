@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from scenario.core.outputs import write_new
+
 
 def command(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The scenario's name. It may start with a folder.")],
@@ -22,5 +24,5 @@ def command(
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
     path = starters.path_for(name)
-    starters.write_new(path, text)
+    write_new(path, text)
     print(f"Wrote {path}. Next: scenario test {shlex.quote(str(path))}", file=sys.stderr)

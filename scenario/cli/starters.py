@@ -7,11 +7,18 @@ from pathlib import Path
 
 from scenario_compiler.analysis.domains import DOMAINS
 from scenario_compiler.core.diagnostics import did_you_mean
-from scenario_compiler.core.errors import ScenarioError
 
 
 def path_for(name: Path) -> Path:
     return name if name.name.endswith(".scn") else name.with_name(f"{name.name}.scn")
+
+
+def stem_of(name: Path) -> str:
+    """The scenario's name. Raises `ValueError` for one that cannot be used."""
+    stem = name.name.removesuffix(".scn")
+    if not re.fullmatch(r"\w[\w .-]*", stem):
+        raise ValueError(f"a name is made of letters, digits, `_`, `-`, `.` and spaces, unlike {str(name)!r}")
+    return stem
 
 
 def starter(name: Path, domain: str) -> str:
@@ -22,25 +29,6 @@ def starter(name: Path, domain: str) -> str:
     template = DOMAINS[domain].file("starter.scn")
     if not template.is_file():
         raise ValueError(f"the domain `{domain}` comes with no starter.scn")
-    stem = name.name.removesuffix(".scn")
-    if not re.fullmatch(r"\w[\w .-]*", stem):
-        raise ValueError(f"a name is made of letters, digits, `_`, `-`, `.` and spaces, unlike {str(name)!r}")
+    stem = stem_of(name)
     written = stem if re.fullmatch(r"[A-Za-z_]\w*", stem, re.ASCII) else f'"{stem}"'
     return template.read_text("utf-8").replace("scenario starter {", f"scenario {written} {{", 1)
-
-
-def write_new(path: Path, text: str) -> None:
-    """Only the call that creates the file writes it, and a write that fails leaves none."""
-    created = False
-    try:
-        if not path.parent.exists():
-            path.parent.mkdir(parents=True)
-        with open(path, "x", encoding="utf-8", newline="\n") as file:
-            created = True
-            file.write(text)
-    except FileExistsError as error:
-        raise ScenarioError(f"{error.filename} already exists, and was left as it is.") from None
-    except OSError as error:
-        if created:
-            path.unlink()
-        raise ScenarioError(f"Cannot write {path}: {error.strerror}.") from None

@@ -43,6 +43,23 @@ def written_whole(path: Path | None) -> Iterator[TextIO]:
             draft.unlink()
 
 
+def write_new(path: Path, text: str) -> None:
+    """Only the call that creates the file writes it, and a write that fails leaves none."""
+    created = False
+    try:
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True)
+        with open(path, "x", encoding="utf-8", newline="\n") as file:
+            created = True
+            file.write(text)
+    except FileExistsError as error:
+        raise ScenarioError(f"{error.filename} already exists, and was left as it is.") from None
+    except OSError as error:
+        if created:
+            path.unlink()
+        raise ScenarioError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def check_writable(path: Path | None, *inputs: Path | None, takes_traces: bool = False) -> None:
     """Refuses, before any work is done, a path that cannot be written, is one of the inputs, or holds traces.
 

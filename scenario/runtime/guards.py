@@ -9,6 +9,7 @@ from scenario.runtime.replies import Reading, json_in, observation_in
 from scenario.runtime.turn import Turn
 from scenario.runtime.voices import check_own_voice, is_agents
 from scenario_compiler.core.errors import Unfit
+from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.quoting import unfenced
 from scenario_compiler.core.values import Value, preview, to_json
 from scenario_compiler.effects.base import parsed
@@ -37,6 +38,12 @@ def _states(text: str, fact: Value) -> bool:
     return mentions(text, fact) or (isinstance(fact, str) and not any(map(str.isalnum, fact)) and fact in text)
 
 
+def _names_text(schema: JsonSchema) -> bool:
+    """A schema that names no type at all takes any string, but its author did not mean one."""
+    options = [option for key in ("anyOf", "oneOf") for option in schema.get(key, ()) if isinstance(option, dict)]
+    return "string" in schema.get("type", ()) or any(map(_names_text, options))
+
+
 class Guard:
     """The guard for one call."""
 
@@ -61,7 +68,7 @@ class Guard:
         return {"anyOf": [self.type.schema, _ERROR]} if self.may_fail else self.type.schema
 
     def __call__(self, reading: Reading) -> Reply:
-        returns = None if self._is_text(reading) else self.type
+        returns = None if self._is_text(reading) or self._is_allowed_text(reading) else self.type
         reply = self._typed(reading, returns) if returns else self._untyped(reading)
         check_mentions(reply.text, () if reply.failed else self.facts, self.never)
         return reply
@@ -75,6 +82,17 @@ class Guard:
         if isinstance(value, list):  # A server wraps a list in a record of one field, for the structured part alone.
             return len(fields) == 1 and self.type.complaint({fields[0]: value}) is None
         return not _OPENS_RECORD.match(text)
+
+    def _is_allowed_text(self, reading: Reading) -> bool:
+        """Whether it is text, where text is one of the type's alternatives. A string is shown with no quotes."""
+        text = unfenced(reading.text.strip()).lstrip()
+        if self.type is None or not _names_text(self.type.schema) or self.type.complaint(text):
+            return False
+        try:
+            value = parse_json(text)
+        except ValueError:
+            return not _OPENS_RECORD.match(text)
+        return not isinstance(value, dict | list) and self.type.complaint(value) is not None
 
     def _typed(self, reading: Reading, returns: Validator) -> Reply:
         value = json_in(reading)

@@ -63,14 +63,14 @@ def _tool(entry: dict[str, Value]) -> ImportedTool:
     structured, response, annotations = (entry.get(key) for key in ("outputSchema", "response", "annotations"))
     # `response` is BFCL's and Gemini's word. Other lists keep a sample reply under it.
     is_schema = isinstance(response, dict) and "type" in response and response.keys() & {"properties", "items"}
-    returns = structured or (response if is_schema else None)
+    returns = entry.get("replySchema") or structured or (response if is_schema else None)
     return ImportedTool(
         entry["name"],
         str(entry.get("description") or ""),
         _standard(parameters),
         _standard(returns) if returns else None,
         read_only=isinstance(annotations, dict) and annotations.get("readOnlyHint") is True,
-        may_answer_in_text=bool(structured),
+        may_answer_in_text=bool(structured) and returns is structured,
     )
 
 

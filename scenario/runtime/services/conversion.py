@@ -7,13 +7,15 @@ import json
 import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, get_type_hints
+from typing import Any, Final, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 _Kind = inspect.Parameter
+_MODE: Final = "validation"
 
 
 class Misfit(Exception):
@@ -41,6 +43,19 @@ class Parameters:
             return f"takes no `{unknown[0][:80]}`"
         missing = sorted(self.required.difference(names))
         return f"needs `{missing[0]}`" if missing else None
+
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments, as a tool would declare them."""
+        typed = [(name, _MODE, adapter) for name, adapter in self._adapters.items() if _has_schema(adapter)]
+        schemas, definitions = TypeAdapter.json_schemas(typed)
+        properties = {name: dict(schemas.get((name, _MODE), {})) for name in self._named}
+        for name, parameter in self._named.items():
+            if name not in self.required and parameter.default is not None:
+                with suppress(TypeError, ValueError):  # A default that no JSON stands for stays in the function.
+                    properties[name]["default"] = json.loads(as_json(parameter.default))
+        required = [name for name in self._named if name in self.required]
+        closed = {} if self._is_open else {"additionalProperties": False}
+        return {"type": "object", "properties": properties, "required": required, **closed, **definitions}
 
     def converted(self, arguments: list[Any], keywords: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         if arguments:
@@ -84,6 +99,14 @@ def _adapter(parameter: inspect.Parameter, scope: dict[str, Any]) -> TypeAdapter
         return TypeAdapter(get_type_hints(holder, scope, include_extras=True)["value"])
     except (NameError, AttributeError, SyntaxError, TypeError, PydanticUserError):
         return None
+
+
+def _has_schema(adapter: TypeAdapter[Any]) -> bool:
+    try:
+        adapter.json_schema()
+    except PydanticUserError:
+        return False
+    return True
 
 
 def _as_data(value: object) -> Any:

@@ -21,7 +21,7 @@ def _words(text: str) -> frozenset[str]:
 INTERPRETED = _words("""
     [ arch awk b2sum base32 base64 basename basenc bash bc bunzip2 bzcat bzip2 cat cksum clear cmp column comm cut dd
     diff dirname echo egrep env envsubst expand expr factor false fgrep file find flock fmt fold gawk getconf grep
-    gunzip gzip head hexdump hostname iconv install join jq kill less link ln locale mawk md5sum mkdir more nice nl
+    gunzip gzip head hexdump hostname iconv install join jq kill less link ln locale mawk md5sum more nice nl
     nohup nproc numfmt od paste patch pr printenv printf pwd readlink realpath rev rg rmdir sed seq sh sha1sum
     sha224sum sha256sum sha384sum sha512sum shasum sort split strings sum sync tac tail tar tee test timeout tr tree
     true tsort tty unexpand uniq unlink unzip wc xargs xxd yes zip
@@ -29,8 +29,8 @@ INTERPRETED = _words("""
 """The programs that the interpreter runs."""
 
 OURS = _words("""
-    chgrp chmod chown cp date df du fallocate groups id logname ls mktemp mv rm shuf sleep stat sudo touch truncate
-    uname uuidgen which whoami
+    chgrp chmod chown cp date df du fallocate groups id logname ls mkdir mktemp mv rm shuf sleep stat sudo touch
+    truncate uname uuidgen which whoami
 """)
 """Those in `programs/`."""
 

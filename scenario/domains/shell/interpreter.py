@@ -12,10 +12,12 @@ from __future__ import annotations
 import errno
 import os
 import re
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -177,13 +179,14 @@ class Interpreter:
             self._cpu_seconds = time.thread_time() - cpu
             if self._stop is None and time.monotonic() > self._deadline:
                 self._stop = _Late()
-            output = self._output(result)
+            state = bash.shell_state()
+            output = self._output(result, state.cwd)
             if self._stop is None and result.error:
                 self.session = session._replace(status=output.code)
             elif self._stop is None:
                 for name in set(self.machine.claimed) - _OWN_PROGRAMS:  # Or the snapshot would need them.
                     bash.remove_builtin(name)  # type: ignore[attr-defined]
-                self.session = _session_of(bash, output.code)
+                self.session = _session_of(bash, state, output.code)
             return output
         finally:
             del self._bash  # Its hooks refer to this object, and the collector cannot see through it.
@@ -196,14 +199,14 @@ class Interpreter:
                 self._stop = Spent()
                 self._bash.cancel()
 
-    def _output(self, result: bashkit.ExecResult) -> Output:
+    def _output(self, result: bashkit.ExecResult, cwd: str) -> Output:
         stdout, stderr = ("".join(chunk[stream] for chunk in self._printed) for stream in (0, 1))
         if self._stop is None and not result.error:  # The last words, such as a trap's, may not have been streamed.
             self._printed.append((result.stdout[len(stdout) :], result.stderr[len(stderr) :]))
             stdout, stderr = result.stdout, result.stderr
         if self._merged:
             stdout, stderr = "".join(errors + printed for printed, errors in self._printed), ""
-        folder = "" if self.session.cwd in self._script else self.session.cwd
+        folder = "" if cwd in self._script else cwd
         (stdout, is_cut), (stderr, is_cut_too) = (without_limits(reworded(text, folder)) for text in (stdout, stderr))
         if result.error and (fault := _PARSE_ERROR.match(result.error)):
             return Output(stdout, f"{stderr}bash: {'-c: ' * (not self._merged)}line {fault[1] or 1}: {fault[2]}\n", 2)
@@ -287,8 +290,7 @@ def _killed(output: Output) -> Output:
     return Output(output.stdout, f"{output.stderr}Killed\n", KILLED)
 
 
-def _session_of(bash: bashkit.Bash, status: int) -> Session:
-    state = bash.shell_state()
+def _session_of(bash: bashkit.Bash, state: bashkit.ShellState, status: int) -> Session:
     variables = state.variables
     options = "".join(f"set -o {option}; " for name, option in _OPTIONS.items() if variables.get(name) == "1")
     return Session(state.cwd, bash.snapshot(exclude_filesystem=True), status, options)
@@ -309,9 +311,27 @@ def _outside(work: Callable[[], T]) -> T:
             return pool.submit(lambda: _outside(work)).result()
     _inside.is_running = True
     try:
-        return work()
+        with _interrupts_put_off():
+            return work()
     finally:
         _inside.is_running = False
+
+
+@contextmanager
+def _interrupts_put_off() -> Iterator[None]:
+    """Ctrl-C would be raised in one of bashkit's callbacks, which would drop it and go on with a wrong result."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    received = []
+    signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if received:
+        raise KeyboardInterrupt
 
 
 def _resumed(work: Asking[T], need: Any) -> Asking[T]:

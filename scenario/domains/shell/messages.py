@@ -19,7 +19,7 @@ _REWORDINGS = [
         ("tac: ", rf"^tac: (?!failed )(.+){_REASON}", r"tac: failed to open '\1' for reading"),
         ("sort: ", rf"^sort: (?!cannot )(.+){_REASON}", r"sort: cannot read: \1"),
         ("find: '", rf"^find: '(.+)'{_REASON}", "find: \u2018\\1\u2019"),
-        ("mkdir: ", r"^(mkdir: cannot create directory )'(.+)':", "\\1\u2018\\2\u2019:"),
+        ("missing operand", r"^(\w+): missing operand\n(?!Try )", r"\g<0>Try '\1 --help' for more information.\n"),
         ("parse error", r"^bash: (.+): parse error at line (\d+), column \d+: ", r"\1: line \2: "),
         ("bashkit::", r"^Inside a bashkit::.*\n(?:.+\n)*\n?", ""),
         ("differ: char", r"( differ: )char( \d+, line \d+)$", r"\1byte\2"),

@@ -53,11 +53,15 @@ def _packed(status: Status) -> bytes:
     return _STATUS.pack(_KINDS[status.kind], status.size, status.mode, status.modified, 0, status.modified, 0)
 
 
+def _unplugged(*_: Any) -> OSError:
+    return OSError(errno.EIO, "Input/output error")
+
+
 class _Mount:
     """A file system that serves one command line at a time."""
 
     def __init__(self) -> None:
-        self.handler: Handler = print
+        self.handler: Handler = _unplugged
         self._lent: Any = None  # What the last result points into. bashkit copies it before its next call.
         path, data = (_Text, _Text.path), (_Text, _Text.data)
         flag, number = (c_bool, bool), (c_uint32, int)
@@ -132,5 +136,5 @@ def mounted(handler: Handler) -> Iterator[bashkit.FileSystem]:
     try:
         yield mount.file_system
     finally:
-        mount.handler = lambda *_: OSError(errno.EIO, "Input/output error")
+        mount.handler = _unplugged
         _idle.append(mount)

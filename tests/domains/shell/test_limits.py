@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import signal
 
 import pytest
 
 from scenario.domains.shell import interpreter
+from scenario.domains.shell.disk import Disk
 from scenario.domains.shell.machine import MOST_HANDOVERS
 from tests.support.scripted import Scripted, call
 from tests.support.shells import BUILD, playing, printed, terminal
@@ -64,6 +66,18 @@ def test_other_episodes_go_on_and_a_cancelled_line_changes_nothing():
         assert (stuck.state, printed(stuck, "ls")) == (before, "notes.txt")
 
     asyncio.run(play())
+
+
+def test_an_interrupt_during_a_line_is_raised_and_the_turn_undone(monkeypatch):
+    monkeypatch.setattr(interpreter, "_INLINE_SECONDS", 20)
+    env = terminal()
+    before, earlier = env.state, signal.signal(signal.SIGINT, signal.default_int_handler)
+    write = Disk.write
+    monkeypatch.setattr(Disk, "write", lambda *given: (signal.raise_signal(signal.SIGINT), write(*given)))
+    with pytest.raises(KeyboardInterrupt):
+        printed(env, "echo a > f; make")
+    signal.signal(signal.SIGINT, earlier)
+    assert env.state == before
 
 
 def test_live_episodes_hold_no_open_files():

@@ -1,4 +1,4 @@
-"""Programs that change a file's size, mode, owner or time, or that make up its name."""
+"""Programs that change a file's size, mode, owner or time, or that make a folder or a temporary file."""
 
 from __future__ import annotations
 
@@ -115,6 +115,23 @@ def _each(run: Run, names: list[str], is_deep: bool) -> list[tuple[str, str]]:
     return found
 
 
+def mkdir(run: Run) -> None:
+    options, names = run.options("m:pv", "mode=:m parents:p verbose:v")
+    if not names:
+        raise Usage("missing operand")
+    for name in names:
+        parts = name.split("/")
+        steps = ["/".join(parts[: at + 1]) for at, part in enumerate(parts) if part and "p" in options] or [name]
+        with run.trying(f"cannot create directory \u2018{name}\u2019"):
+            for step in steps:
+                entry = run.disk.find(run.path(step)) if "p" in options else None
+                if entry is None or (entry.kind != "folder" and step == steps[-1]):
+                    run.disk.make_folder(run.path(step, follow=False), False)
+                    run.print(f"mkdir: created directory '{step}'\n" * ("v" in options), end="")
+                    if "m" in options and step == steps[-1]:
+                        run.disk.chmod(run.path(step), _mode_after(options["m"], 0o777, True))
+
+
 def mktemp(run: Run) -> None:
     options, names = run.options("dp:qtu", "directory:d dry-run:u quiet:q suffix= tmpdir=:p")
     template = names[0] if names else "tmp.XXXXXXXXXX"
@@ -145,5 +162,6 @@ PROGRAMS = {
     "chmod": chmod,
     "chown": chown,
     "chgrp": chown,
+    "mkdir": mkdir,
     "mktemp": mktemp,
 }

@@ -54,6 +54,13 @@ def _realpath(run: Run) -> Asking[Output]:
     return run.output
 
 
+def _ln(run: Run) -> Asking[Output]:
+    """There are no hard links. A copy is closer to one than the symbolic link that the interpreter would make."""
+    if any(re.match(r"-\w*s|--symbolic", word) for word in run.process.argv):
+        return _own(run, run.process.argv)
+    return run.machine.subshell(run.process._replace(name="cp", argv=["-p", *run.process.argv]))
+
+
 def _awk(run: Run) -> Asking[Output]:
     seeded, now = f"srand({run.machine.dice.below(1 << 30)})", str(int(run.disk.now))
     return _own(run, [word.replace("srand()", seeded).replace("systime()", now) for word in run.process.argv])
@@ -120,6 +127,7 @@ REPAIRS = {
         ("jq", r"\bjq\b.{0,500}\bnow\b", _jq),
         ("sort", r"\bsort\s+(?:-R|--random-sort)", _sort),
         ("realpath", "realpath", _realpath),
+        ("ln", r"\bln\s+(?!-\w*s)", _ln),
         ("dd", "if=/dev/zero", _dd),
         ("diff", r"\bdiff\s+(?:-\S+\s+)*-(?:\w*[rN]|-recursive)", _diff),
     ]

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -11,12 +14,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scenario.errors import SimulationError
 from scenario.models.messages import Request
 
+_AGENTWORLD = re.compile("qwen-agentworld", re.IGNORECASE)
+_ITS_ARCHITECTURE = re.compile("qwen3_5_?moe", re.IGNORECASE)
 AGENTWORLD_SAMPLING = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
 
 
+@lru_cache(maxsize=32)
 def is_agentworld(name: str) -> bool:
-    """Also true of a quantised copy or a local folder that keeps the name."""
-    return "qwen-agentworld" in name.lower()
+    """Also true of a copy that keeps the name, and of a folder, under any name, with weights of its architecture."""
+    try:
+        config = Path(name, "config.json").read_text("utf-8", "replace")
+    except (OSError, ValueError):
+        config = ""
+    return bool(_AGENTWORLD.search(name) or _AGENTWORLD.search(config) or _ITS_ARCHITECTURE.search(config))
 
 
 def unknown_option(name: str, known: Iterable[str], otherwise: str) -> SimulationError:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import itertools
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,35 +13,12 @@ from scenario.core.wording import one_line
 from scenario.errors import SimulationError
 from scenario.models.base import overflow
 from scenario.models.control_tokens import escape
-from scenario.models.local import LocalModel, completion, load_failure, opens_thinking, require
+from scenario.models.local import LocalModel, completion, opens_thinking, require
 from scenario.models.messages import Completion, Request, Usage
-from scenario.models.options import Sampling, engine_seed, is_agentworld, unknown_option
+from scenario.models.options import Sampling, engine_seed
+from scenario.models.vllm_start import start
 
-# vLLM logs to standard output, which is for data. It and its processes read these as they start.
-_ENVIRONMENT = {"VLLM_LOGGING_STREAM": "ext://sys.stderr", "VLLM_LOGGING_LEVEL": "WARNING"}
-_EVERYWHERE = {
-    "enable_prefix_caching": True,
-    "disable_log_stats": True,
-    "use_tqdm_on_load": False,
-    # Given free whitespace in JSON, a model can write nothing else until its cap.
-    "structured_outputs_config": {"backend": "guidance", "disable_any_whitespace": True},
-}
-# A length of -1 is the longest window that the cache can hold.
-_ON_CPU = {"enforce_eager": True, "dtype": "bfloat16", "kv_cache_memory_bytes": 2 << 30, "max_model_len": -1}
-_AGENTWORLD = {"max_model_len": 262_144, "reasoning_parser": "qwen3", "language_model_only": True}
 _STOP_SECONDS = 20
-_START_ADVICE = "see vLLM's log on standard error. A script must load the model under `if __name__ == '__main__':`"
-
-
-def engine_arguments(model: str, given: Mapping[str, Any], gpus: int | None) -> dict[str, Any]:
-    """`gpus` is None where vLLM runs on the CPU."""
-    arguments: dict[str, Any] = {"model": model, **_EVERYWHERE}
-    if is_agentworld(model):
-        arguments |= _AGENTWORLD
-        arguments["trust_remote_code"] = model.startswith("Qwen/")  # anyone can publish under a similar name
-        if not given.keys() & {"data_parallel_size", "pipeline_parallel_size"}:
-            arguments["tensor_parallel_size"] = max(size for size in (1, 2, 4) if size <= (gpus or 1))
-    return arguments | (_ON_CPU if gpus is None else {}) | dict(given)
 
 
 class VllmModel(LocalModel):
@@ -51,7 +27,7 @@ class VllmModel(LocalModel):
         self.name = self._options.name or model
         require("vllm", "vllm")
         given = {key.replace("-", "_"): options[key] for key in options if key not in Sampling.model_fields}
-        self._engine = engine = _start(model, given)
+        self._engine = engine = start(model, given)
         self._pending: set[asyncio.Task[Any]] = set()
         self._settings = engine.model_config.get_diff_sampling_param() | self._options.settings(model)
         self._window: int = engine.model_config.max_model_len
@@ -154,42 +130,3 @@ def _has_grammar(request: Request) -> bool:
 def _shut_down(engine: Any) -> None:
     engine.shutdown(timeout=_STOP_SECONDS)
     engine.shutdown = lambda: None  # its __del__ calls this again, which prints an error while Python exits
-
-
-def _start(model: str, given: Mapping[str, Any]) -> Any:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # an engine binds itself to the loop that it is made in, and it must be ours
-        return loop.in_thread(lambda: _start(model, given)).result()
-    added = {variable: value for variable, value in _ENVIRONMENT.items() if variable not in os.environ}
-    os.environ.update(added)
-    try:
-        return _build(model, given)
-    except SimulationError:
-        raise
-    except Exception as error:
-        raise load_failure("vLLM", model, error, _START_ADVICE) from error
-    finally:
-        for variable in added:
-            os.environ.pop(variable, None)
-
-
-def _build(model: str, given: Mapping[str, Any]) -> Any:
-    from vllm.config import StructuredOutputsConfig
-    from vllm.engine.arg_utils import AsyncEngineArgs
-    from vllm.platforms import current_platform
-    from vllm.v1.engine.async_llm import AsyncLLM
-
-    known = {field.name for field in dataclasses.fields(AsyncEngineArgs)}
-    for name in sorted(given.keys() - known):
-        advice = f"the options are {', '.join(Sampling.model_fields)} and vLLM's engine arguments"
-        raise unknown_option(name, [*known, *Sampling.model_fields], advice)
-    if not current_platform.device_type:
-        raise SimulationError(f"vLLM found no device that it can run on: use a GPU, or use hf:{model} instead.")
-    gpus = None if current_platform.is_cpu() else current_platform.device_count()
-    arguments = engine_arguments(model, given, gpus)
-    if isinstance(grammars := arguments["structured_outputs_config"], dict):
-        arguments["structured_outputs_config"] = StructuredOutputsConfig(**grammars)
-    return AsyncLLM.from_engine_args(AsyncEngineArgs(**arguments))

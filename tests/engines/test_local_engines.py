@@ -86,8 +86,15 @@ def test_vllm_knows_every_argument_that_agentworld_gets():
     from vllm.engine.arg_utils import AsyncEngineArgs
     from vllm.reasoning import ReasoningParserManager
 
-    from scenario.models.vllm_engine import engine_arguments
+    from scenario.models.vllm_start import engine_arguments
 
     arguments = engine_arguments("Qwen/Qwen-AgentWorld-35B-A3B", {}, gpus=4)
     assert arguments.keys() <= AsyncEngineArgs.__dataclass_fields__.keys()
     assert ReasoningParserManager.get_reasoning_parser(arguments["reasoning_parser"])
+
+
+@pytest.mark.engine("vllm")
+def test_a_failed_start_names_the_cause_that_only_the_engines_process_saw():
+    with pytest.raises(SimulationError, match=r"KV cache.*`max_model_len`") as caught:
+        world_model(f"vllm:{MODEL}", max_model_len=8192, kv_cache_memory_bytes=1 << 24)
+    assert "__main__" not in str(caught.value)

@@ -9,7 +9,8 @@ import pytest
 
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models import shared_model, world_model
-from scenario.models.vllm_engine import engine_arguments
+from scenario.models.options import Sampling
+from scenario.models.vllm_start import engine_arguments
 from tests.models.asking import ask, ask_all, python, request
 
 AGENTWORLD = "Qwen/Qwen-AgentWorld-35B-A3B"
@@ -129,10 +130,23 @@ def test_a_server_model_pickles_with_its_options(server):
 
 
 def test_agentworld_gets_its_flags_and_any_can_be_overridden():
-    flags = {"max_model_len": 262_144, "reasoning_parser": "qwen3", "language_model_only": True}
+    flags = {"max_model_len": -1, "reasoning_parser": "qwen3", "language_model_only": True}
     flags |= {"trust_remote_code": True, "tensor_parallel_size": 4, "enable_prefix_caching": True}
     assert engine_arguments(AGENTWORLD, {}, gpus=8).items() >= flags.items()
     assert engine_arguments(AGENTWORLD, {}, gpus=3)["tensor_parallel_size"] == 2
     assert engine_arguments(AGENTWORLD, {"max_model_len": 9}, gpus=1)["max_model_len"] == 9
     assert not engine_arguments("stranger/Qwen-AgentWorld-FP8", {}, gpus=1)["trust_remote_code"]
     assert not engine_arguments("other/model", {}, gpus=1).keys() & {"reasoning_parser", "enforce_eager"}
+
+
+def test_agentworlds_batch_fits_the_memory_beside_its_weights():
+    one_card, four = (engine_arguments(AGENTWORLD, {}, gpus, gib=80) for gpus in (1, 4))
+    assert (one_card["max_num_seqs"], four["max_num_seqs"]) == (48, 1024)
+
+
+@pytest.mark.parametrize(("architecture", "is_known"), [("Qwen3_5MoeForConditionalGeneration", True), ("Llama", False)])
+def test_a_folder_of_its_weights_gets_its_settings_under_any_name(tmp_path, architecture, is_known):
+    (tmp_path / "config.json").write_text(f'{{"architectures": ["{architecture}"]}}')
+    named = engine_arguments(AGENTWORLD, {}, gpus=2) | {"model": str(tmp_path), "trust_remote_code": False}
+    assert (engine_arguments(str(tmp_path), {}, gpus=2) == named) is is_known
+    assert (Sampling().settings(str(tmp_path)) == Sampling().settings(AGENTWORLD)) is is_known

@@ -6,6 +6,7 @@ import sys
 NAMES = [
     "tokens",
     "engine",
+    "blocks",
     "hf",
     "concurrency",
     "overload",

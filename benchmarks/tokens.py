@@ -19,7 +19,7 @@ from scenario.api.inner import program_of
 from scenario.core.functions import functions_in
 from scenario.models import Completion, Request
 
-SEEDS, GROUP, BLOCK = range(8), 8, 16
+SEEDS, GROUP = range(8), 8
 TOKENIZER = Tokenizer.from_pretrained(SMALL_MODEL)
 
 
@@ -29,21 +29,21 @@ def tokens_of(text: str) -> list[int]:
 
 
 class Meter(scenario.WorldModel):
-    def __init__(self, reply: Callable[[Request], str]) -> None:
-        self.reply = reply
-        self.calls = self.uncached = 0
+    def __init__(self, reply: Callable[[Request], str], block: int = 16) -> None:
+        self.reply, self.block = reply, block
+        self.calls = self.uncached = self.prompt = self.cached = 0
         self._blocks: set[int] = set()
 
     async def complete(self, request: Request) -> Completion:
         texts = (f"<|im_start|>{message['role']}\n{message['content']}<|im_end|>\n" for message in request.messages)
         prompt = [token for text in texts for token in tokens_of(text)]
         prefix = cached = 0
-        for start in range(0, len(prompt) - BLOCK, BLOCK):
-            prefix = hash((prefix, *prompt[start : start + BLOCK]))
-            cached += BLOCK * (prefix in self._blocks)
+        for start in range(0, len(prompt) - self.block, self.block):
+            prefix = hash((prefix, *prompt[start : start + self.block]))
+            cached += self.block * (prefix in self._blocks)
             self._blocks.add(prefix)
         text = self.reply(request)
-        self.calls += 1
+        self.calls, self.prompt, self.cached = self.calls + 1, self.prompt + len(prompt), self.cached + cached
         self.uncached += len(prompt) - cached + len(tokens_of(text))
         return Completion(text)
 

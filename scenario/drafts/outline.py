@@ -32,6 +32,7 @@ class Outline:
         """The text of each file that it needs, by name."""
         self.copied: list[str] = []
         """What it holds of the logs' own words."""
+        self.openings: list[str] = []
         self.functions_file = self._bindings() if materials.services else None
         parts = [*self._header(), *self._tools(), *self._state(), *self._examples(), *self._outages(), *self._task()]
         self.text = "\n\n".join([*parts, *self._grading()]) + "\n"
@@ -138,6 +139,7 @@ class Outline:
         if not jobs:
             yield f'# TODO: say what the agent must do.\ntask {{ prompt: "TODO: write the task."{turns} }}'
             return
+        self.openings = [job["prompt"] for job in jobs]
         self.copied.append(counted(len(jobs), "opening request"))
         systems, system = {job["system"] for job in jobs}, ", system: job.system"
         if len(systems) == 1:

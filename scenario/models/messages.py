@@ -16,7 +16,7 @@ class Request:
     Attributes:
         messages: Chat messages, each with a `role` and a `content`.
         purpose: Whether it asks for an observation (`"simulate"`), changes to tracked state (`"track"`), a score
-            (`"judge"`), the simulated user's words (`"user"`) or a world's page (`"page"`).
+            (`"judge"`), the simulated user's words (`"user"`), a world's page (`"page"`) or a scenario (`"draft"`).
         schema: A JSON Schema for the whole reply. Engines that can, enforce it; the caller checks it regardless.
         regex: The same, as a regular expression for the whole reply.
         thinking: False turns thinking off for this request. True leaves it to the model's options.
@@ -30,7 +30,7 @@ class Request:
     """
 
     messages: list[Message]
-    purpose: Literal["simulate", "track", "judge", "user", "page"] = "simulate"
+    purpose: Literal["simulate", "track", "judge", "user", "page", "draft"] = "simulate"
     schema: dict[str, Any] | None = None
     regex: str | None = None
     thinking: bool = True

@@ -3,7 +3,8 @@ import errno
 import pytest
 
 import scenario
-from scenario.cli import main, starters
+from scenario.cli import main
+from scenario.core import outputs
 
 DOMAINS = ["mcp", "search", "terminal", "swe", "web", "os", "android"]
 
@@ -87,7 +88,7 @@ def test_a_full_disk_leaves_no_half_file(tmp_path, monkeypatch, capsys):
         file.write = full
         return file
 
-    monkeypatch.setattr(starters, "open", opened, raising=False)
+    monkeypatch.setattr(outputs, "open", opened, raising=False)
     assert run("new", "mine") == 1
     assert "No space left" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

@@ -81,7 +81,7 @@ IDIOMS = {
 }  # fmt: skip
 LINK, EVENT, BE = "|".join(LINKS), "|".join(EVENTS), "(?:(?:is|are|was|were) )?"
 ASKS = "(?:What|Who) (?:is|are|was)|I'm trying to find out|Can you tell me|I need to know|Do you know"
-TOPICS = r"I'm interested in|I have a question about|I've been reading about|This is about|A certain \w+ is"
+TOPICS = r"I'm interested in|I have a question about|I've been reading about|This is about|Then there is"
 MOST = r"the (?:\w+est|\w+er|most)|more|fewer"
 BEST = rf"{BE}(?:{EVENT}) (?:first|later|most recently)|(?:has|had|with) (?:{MOST}) (?:{NOUNS})"
 SENTENCE_END = re.compile(r"(?<! [A-Z])[.?] ")
@@ -213,7 +213,7 @@ class Solver:
         if found := re.fullmatch(rf"(?:with the same ({NOUNS})|\w+ {BE}({LINK}) the same \w+) as (.+)", clause):
             field = found[1] or LINKS[found[2]]
             return field, self.notes.get(self._thing(found[3]), field).__eq__
-        clause = re.sub("^with (.+) winning votes$", r"whose winning votes are \1", clause)
+        clause = re.sub("^with (.+) winning votes(.*)$", r"whose winning votes are \1\2", clause)
         found = re.fullmatch(rf"(?:whose ({NOUNS}) {BE}|\w+ {BE}(?:({LINK})|({EVENT})) )(.+)", clause)
         field, rest = found[1] or LINKS.get(found[2]) or EVENTS[found[3]], found[4].removeprefix("on ")
         word, _, bound = rest.partition(" ")

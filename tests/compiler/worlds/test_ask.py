@@ -90,7 +90,7 @@ def test_a_kind_that_the_world_cannot_supply_gives_way_to_the_others():
 def test_one_question_has_several_phrasings_and_each_says_how_to_answer():
     texts = {it["text"] for it in questions(world_of(Town=TOWNS[:1], Person=PEOPLE[2:]), skip=["founded", "mayor"])}
     assert len(texts) >= 4 and all("number" in text for text in texts)
-    assert "What is the population of the town that Cy Roy lives in? Answer with the number only." in texts
+    assert "What is the population of the town where Cy Roy lives? Answer with the number only." in texts
 
 
 def test_scaffolding_and_skipped_fields_are_never_asked_about():
@@ -169,3 +169,32 @@ def test_a_wrong_argument_is_named(options, message, hint):
     with pytest.raises(Fault, match=message) as caught:
         ask(Dice(0), world_of(Town=TOWNS, Person=PEOPLE), **options)
     assert caught.value.hint == hint
+
+
+def test_a_person_is_asked_for_with_who():
+    ships = [{"name": "Tern", "captain": "Zyx Qwop"}]
+    texts = [question["text"] for question in questions(world_of(Ship=ships), 20, hops=1)]
+    assert all("who" in text.lower() for text in texts) and len(set(texts)) > 4
+
+
+def test_a_null_field_has_no_answer_and_reads_like_one_that_has():
+    people = [{"name": "Ann Lee", "manager": None}, {"name": "Bo Kim", "manager": "@Ann Lee"}]
+    [question] = questions(world_of(Person=people), 1, hops=1, kinds=["unanswerable"])
+    assert (question["answer"], question["evidence"], question["facts"]) == ("unknown", ["Ann Lee"], [])
+    assert "Ann Lee's manager" in question["text"] and question["text"].endswith('reply "unknown".')
+
+
+def test_a_past_value_is_asked_for_only_where_the_page_gives_the_history():
+    history = [{"since": Date("2001-05-01"), "value": "Al Ek"}, {"since": Date("2001-05-04"), "value": "Bo Kim"}]
+    world = world_of(
+        lambda town: "Al Ek from 1 May 2001, Bo Kim from 4 May 2001.", Town=[{"name": "Ashby", "mayor": "Bo Kim"}]
+    )
+    [town] = world.kinds["Town"]
+    town.kind.fields.append("_mayor_history")
+    town.cells["_mayor_history"] = history
+    for question in questions(world, 10, hops=1, kinds=["as_of"]):
+        assert question["answer"] == "Al Ek" and "May 2, 2001" in question["text"]
+    world.pages[town.url].text = "Its mayor is Bo Kim, who followed Al Ek."
+    world.derived.clear()
+    with pytest.raises(Fault, match="no as_of question"):
+        ask(Dice(0), world, hops=1, kinds=["as_of"])

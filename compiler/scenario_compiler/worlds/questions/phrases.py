@@ -133,7 +133,8 @@ class Phraser:
         is_date = self.sort(kind, condition.field) == "date"
         of_event, of_date, of_number = _TESTS[condition.test]
         if words.counted:
-            return _alike("with", of_number, value, words.counted)
+            figures, inclusive, _ = value.partition(" (inclusive)")
+            return _alike("with", of_number, figures, words.counted + inclusive)
         if words.event:
             return _does(words.event, f"{'in' if condition.test == 'is' and not is_date else of_event} {value}")
         return _alike("whose", words.noun, self.be(kind), of_date if is_date else of_number, value)

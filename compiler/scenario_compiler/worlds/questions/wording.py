@@ -24,6 +24,7 @@ _FORMS = {
 }
 _REQUESTS = ["I'm trying to find out {}.", "Can you tell me {}?", "I need to know {}.", "Do you know {}?"]
 _TOPICS = ["I'm interested in {}.", "I have a question about {}.", "I've been reading about {}.", "This is about {}."]
+_FURTHER = "Then there is {}."
 _RIDDLES = ["I'm thinking of {}.", "I once read about {}.", "I've forgotten the name of {}."]
 _TABLES = [
     "List every {each}, with {columns}.",
@@ -66,12 +67,10 @@ class English(Phraser):
         for step in steps:
             is_last = step is steps[-1]
             # A second sentence of introduction reads badly, so a phrase may then grow longer.
-            slack = 3 if sentences else is_last and self.dice.below(2)
+            slack = 4 if sentences else is_last and self.dice.below(2)
             if subject.depth >= deepest + slack or (step.on and subject.depth):
-                kind = step.entity.kind
-                certain = f"A certain {self.that(kind).text.removeprefix('that ')} is {{}}."
-                sentences.append((certain if sentences else self.dice.choice(_TOPICS)).format(subject.text))
-                subject = self.that(kind)
+                sentences.append((_FURTHER if sentences else self.dice.choice(_TOPICS)).format(subject.text))
+                subject = self.that(step.entity.kind)
             if not is_last:
                 subject = self.of(step, subject, is_inner=True)
         last = steps[-1]

@@ -214,9 +214,14 @@ class Interpreter:
         return _killed(output) if self._stop is None and (result.error or is_cut or is_cut_too) else output
 
     def _claim(self, count: int) -> None:
+        def program(context: bashkit.BuiltinContext) -> bashkit.BuiltinResult:
+            return self._program(context)
+
+        # For each name, bashkit asks `inspect` about the hook and its `__call__`, which is quick only for functions.
+        vars(program)["__call__"] = lambda: None
         for name in self.machine.claimed[self._claimed : count]:
             if name != self.unclaimed:
-                self._bash.add_builtin(name, self._program)  # type: ignore[attr-defined]
+                self._bash.add_builtin(name, program)  # type: ignore[attr-defined]
         self._claimed = count
 
     def _note(self, name: str, result: Any) -> None:

@@ -46,7 +46,8 @@ class Statements:
         """The text without its marks, and the facts that they stood for."""
         if not self.facts:
             return text, ()
-        pieces, facts = _MARK.split(text), {}
+        pieces = _MARK.split(text)
+        facts: dict[Fact, None] = {}
         for at in range(1, len(pieces), 2):
             if (number := ord(pieces[at]) - _FIRST_MARK) < len(self.facts):
                 facts[self.facts[number]], pieces[at] = None, ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from lsprotocol import types
 from lsprotocol.types import CompletionItemKind as Kind
@@ -186,6 +187,8 @@ class _Place:
             return self._tools()
         if place == ("scenario", "domain"):
             return _words(DOMAINS, Kind.EnumMember)
+        if place in (("perturb", "on"), ("event", "on")) and self.analysis.programs:
+            return chain(self._tools(), _words(filter(str.isidentifier, self.analysis.programs), Kind.Method))
         if place in vocabulary.TOOL_FIELDS or (place == ("example", "action") and len(levels) == 2):
             return self._tools()
         return None
@@ -260,7 +263,7 @@ class _Place:
         implemented = re.match(r'\s*implement\s+(\w+|"[^"]*")', self.cursor.declaration)
         if implemented and (tool := self.analysis.tools.get(implemented[1].strip('"'))):
             names += filter(str.isidentifier, tool.own_names)
-        return names
+        return [*names, *sites.COMMAND_LOCALS] if self.cursor.keyword == "command" else names
 
     def _runtime_names(self) -> set[str]:
         in_entity = any(first_word(level.head) == "entity" for level in self.cursor.levels)

@@ -94,6 +94,8 @@ def _as_tool(analysis: Analysis, path: Path) -> Iterator[About]:
     if name and (is_listed or is_called or is_declared):
         if name.id in analysis.tools:
             yield of_tool(analysis.tools[name.id])
+        elif command := analysis.programs.get(name.id):
+            yield of_node(command, command.name)
         elif called := SCRIPT_CALLS.get(name.id):
             yield About(called.code, called.words)
 

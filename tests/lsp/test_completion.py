@@ -48,6 +48,8 @@ WORLD = "world w {\n  entity Town[3] {\n    name: 1\n    motto: 2\n  }\n"
         ("readonly buy, ‸", "look", "stock"),
         ("implement ‸", "buy look", "stock"),
         ("tool ask(topic: str)\nimplement ask {\n  ‸\n}", "topic args stock return", "item expect"),
+        ("command make {\n  ‸\n}", "argv stdin cwd stock return", "expect"),
+        ("command make {}\nperturb p { on: ‸ }", "make buy", "stock"),
         ("fn f(n) {\n  ‸\n}", "n let return stock", "expect"),
         ('tools "t.json" { ‸', "only except", "stock"),
         ("perturb p {\n  on: buy\n  ‸", "when chance effect do", "on stock"),

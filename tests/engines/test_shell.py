@@ -1,22 +1,34 @@
 """A real engine plays one program in the middle of a pipe."""
 
+import asyncio
+
 import scenario
-from tests.support.shells import printed, terminal
+from tests.support.scripted import call
+from tests.support.shells import terminal
+
+LINE = "echo before; echo | fortune | tee raw | tr a-z A-Z; echo after"
+SHELLS = ["shell {}", 'shell {}\ncommand fortune { return simulate("Print one word.", facts=["hello"]) }']
 
 
 def test_the_model_plays_one_program_in_a_pipe_and_the_trace_replays(model):
-    body = 'shell {}\nhidden { files: {"hi.py": "print(\'hello\')\\n"} }'
-    for seed in range(5):  # A small model may use up its tries.
-        env = terminal(body, model, seed=seed)
+    async def play(seed):
+        env = terminal(SHELLS[seed % 2], model, seed=seed)
         try:
-            shown = printed(env, "echo before; cat hi.py | python3 - | tee raw | tr a-z A-Z; echo after")
-        except scenario.SimulationError:
-            continue
-        if raw := env.state["files"]["/root/raw"]:
-            break
-    else:
-        raise AssertionError("the model gave no output on any seed")
-    env.submit("")
-    assert shown.encode() == b"before\n" + raw.encode().upper() + b"after"
-    assert env.trace.turns[0].source == "model"
-    assert scenario.replay(env.trace).difference is None
+            await env.astep(call("bash", command=LINE))
+        except scenario.SimulationError as error:  # A small model often uses up its tries.
+            return str(error)
+        await env.asubmit("")
+        return env
+
+    async def group():
+        return await asyncio.gather(*map(play, range(12)))
+
+    results = asyncio.run(group())
+    played = [(env, env.state["files"]["/root/raw"]) for env in results if not isinstance(env, str)]
+    print(results, [raw for _, raw in played])
+    assert any(raw for _, raw in played)
+    for env, raw in played:
+        (turn,) = env.trace.turns
+        assert f"{LINE}\nbefore\n{raw.encode().upper().decode()}after\n" in turn.observation
+        assert turn.source == "model"
+        assert scenario.replay(env.trace).difference is None

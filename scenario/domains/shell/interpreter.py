@@ -87,7 +87,7 @@ class _Waiting(NamedTuple):
 def named_programs(script: str) -> list[str]:
     """Those that it names outright, and not through a variable."""
     try:
-        return bashkit.Bash().analyze(script).command_names
+        return _outside(lambda: bashkit.Bash().analyze(script).command_names)
     except bashkit.BashError:
         return []
 

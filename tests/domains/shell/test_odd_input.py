@@ -12,7 +12,9 @@ WORDS = [
     *("0", "-1", "9" * 30, "1-3", "5G", "+%F%", "%9999s", "@99999999999999", "-9999 years", "u+x", "a:b", "XXX", "é\n"),
     *("--output=", "--help", "--time-style=+%", "x" * 2000, "if=/dev/zero", "of=d", "count=x"),
 ]
-FILES = """{f: "a\\n", "d/f": {mode: 0, owner: "root"}, loop: {link: "loop"}, dead: {link: "no/x"}, huge: {size: 9e15}}"""
+FILES = (
+    """{f: "a\\n", "d/f": {mode: 0, owner: "root"}, loop: {link: "loop"}, dead: {link: "no/x"}, huge: {size: 9e15}}"""
+)
 
 
 def test_our_programs_take_any_arguments():

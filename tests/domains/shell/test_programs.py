@@ -114,6 +114,7 @@ def test_a_script_goes_to_the_program_on_its_first_line():
     model = Scripted(playing(lambda command: command))
     line = "printf '#!/usr/bin/env python3\\nprint(1)\\n' > a.py; chmod +x a.py; ./a.py x"
     assert printed(terminal(BUILD, model), line) == "python3 ./a.py x"
+    assert printed(terminal(BUILD, model), f"{line}; echo './a.py y' > b.sh; sudo sh b.sh").endswith("python3 ./a.py y")
 
 
 def test_with_no_model_it_is_not_found_or_falls_back():

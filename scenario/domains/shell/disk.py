@@ -15,7 +15,7 @@ MOST_BYTES = 16 * MIB
 """That one command line may add to the files' content."""
 _MOST_FILES = 10_000  # That one command line may create.
 _MOST_LINKS = 40
-_LONGEST_PATH = 1024
+_LONGEST_PATH, _DEEPEST = 4096, 100
 _SHOWN_ZEROS = 4096  # What is read of a file that has a size and no text.
 _STICKY = 0o1000
 
@@ -50,7 +50,7 @@ class Disk:
         return entry
 
     def find(self, path: str) -> Entry | None:
-        if len(path) > _LONGEST_PATH:
+        if len(path) > _LONGEST_PATH or path.count("/") > _DEEPEST:
             raise failure(errno.ENAMETOOLONG)
         entry = self.tree.get(path)
         if path != "/" and (entry is None or self.user != "root") and (above := self.find(parent_of(path))):

@@ -41,6 +41,12 @@ def test_files_cannot_grow_without_end():
     assert "Disk quota exceeded" in printed(terminal(), "seq 99999 > f; while cat f f > g; do mv g f; done")
 
 
+def test_folders_cannot_nest_without_end():
+    shown = printed(terminal(), f"mkdir -p {'a/' * 500}; cp -r a b; du -s b; ls -R a | wc -l; rm -r a b; ls")
+    assert "File name too long" in shown
+    assert shown.endswith("\nnotes.txt")
+
+
 def test_a_loop_asks_the_model_only_so_often():
     model = Scripted(playing(lambda _: "x"))
     assert printed(terminal(BUILD, model), "while :; do curl x; done") == "x\n" * MOST_HANDOVERS + "Killed"

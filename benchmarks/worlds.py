@@ -16,9 +16,10 @@ EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 
 
 def previews(seeds: int) -> None:
-    """The mean reward of one scripted reader, with and without `hide`, and with and without opening pages."""
+    """The mean reward of one scripted reader, with and without `withhold`, and with and without opening pages."""
     path = EXAMPLES / "mars_history_hops.scn"
-    print(f"{path.name}, forward hops, seeds 0..{seeds - 1}\n\n| Agent | Without `hide` | With `hide` |\n|---|---|---|")
+    print(f"{path.name}, forward hops, seeds 0..{seeds - 1}\n")
+    print("| Agent | Without `withhold` | With `withhold` |\n|---|---|---|")
     agents = {"Reads only previews": False, "Also opens pages": True}
     totals: dict[str, list[float]] = {agent: [] for agent in agents}
     for spoilers in (True, False):

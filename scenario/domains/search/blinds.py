@@ -34,6 +34,13 @@ class _Topic:
     answers: list[Needle] = field(default_factory=list)
     """The unlisted values that are its own, and no decoys."""
 
+    def within(self, page: Reading) -> _Topic:
+        """With only the values that a page has."""
+        values = list(filter(page.has, self.values))
+        kept = set(map(id, values))
+        unlisted, answers = ([it for it in found if id(it) in kept] for found in (self.unlisted, self.answers))
+        return _Topic(self.name, values, unlisted, answers)
+
 
 class Blind:
     def __init__(self, world: World, effect: Withhold, naming: Callable[[Value], Iterable[Page]]) -> None:
@@ -54,19 +61,21 @@ class Blind:
         return self._shown.get(page, page)
 
     def _cover(self, page: Page, topics: list[_Topic]) -> None:
-        heading, labels = (
-            Reading(f"{page.url}\n{page.title}"),
-            Reading(f"{page.url}\n{page.title}\n{page.subject or ''}"),
-        )
-        own = [topic for topic in topics if _has(labels, topic.name)]
-        if any(_has(heading, topic.answers) for topic in own):
+        labels = f"{page.url}\n{page.title}\n{page.subject or ''}"
+        whole = Reading(f"{labels}\n{page.date or ''}\n{page.text}")
+        topics = [found for topic in topics if (found := topic.within(whole)).values]
+        if not topics:
+            return
+        context = Reading(labels)
+        answers = [value for topic in topics if topic.answers and _has(context, topic.name) for value in topic.answers]
+        if answers and _has(Reading(f"{page.url}\n{page.title}"), answers):
             self._shown[page] = None
             return
-        text = _without(page.text, labels, [(topic.name, topic.values) for topic in topics])
-        is_dated = page.date and not any(_has(Reading(page.date), topic.values) for topic in topics)
+        text = _without(page.text, context, [(topic.name, topic.values) for topic in topics])
+        is_dated = page.date and not _has(Reading(page.date), [value for topic in topics for value in topic.values])
         self._shown[page] = replace(page, text=text, date=page.date if is_dated else None)
         if any(len(topic.unlisted) < len(topic.values) for topic in topics):
-            text = _without(page.text, labels, [(topic.name, topic.unlisted) for topic in topics])
+            text = _without(page.text, context, [(topic.name, topic.unlisted) for topic in topics])
         if text != page.text:
             self.ranked[page] = text
 
@@ -75,22 +84,25 @@ def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
     topics: dict[Value, _Topic] = {}
     for subject, value in dict.fromkeys([*effect.facts, *_partners(facts, effect)]):
         topic = topics.setdefault(subject, _Topic(needles(subject)))
-        topic.values += needles(value)
+        topic.values += (own := needles(value))
         if not effect.is_clue(subject, value):
-            topic.answers += needles(value)
+            topic.answers += own
             # A ship's captain came on that ship. If only the captain's page stopped saying so, that would tell.
-            decoys = [other for other in _related(facts, subject, value) if not effect.is_clue(subject, other)]
-            topic.values += needles(decoys)
-            topic.unlisted += needles([value, *decoys])
+            decoys = needles([other for other in _related(facts, subject, value) if not effect.is_clue(subject, other)])
+            topic.values += decoys
+            topic.unlisted += own + decoys
     return topics
 
 
 def _partners(facts: Facts, effect: Withhold) -> Iterator[tuple[Entity, Entity]]:
     """Where each factory has its own manager, the one manager without a factory would tell. So all such pairs go."""
-    held = (
-        (subject, value) for subject, value in effect.facts if isinstance(subject, Entity) and isinstance(value, Entity)
-    )
-    columns = {(it.kind.name, name): it.kind for it, value in held for name in it.cells if it.cells[name] is value}
+    columns = {
+        (subject.kind.name, name): subject.kind
+        for subject, value in effect.facts
+        if isinstance(subject, Entity) and isinstance(value, Entity) and len(value.kind) <= _MOST_PARTNERS
+        for name, cell in subject.cells.items()
+        if cell is value
+    }
     for (_, name), kind in columns.items():
         if len(kind) <= _MOST_PARTNERS and len(facts.groups(kind, name)) == len(kind):
             pairs = ((entity, entity.field(name)) for entity in kind)
@@ -114,9 +126,10 @@ def _without(text: str, labels: Reading, pairs: list[tuple[list[Needle], list[Ne
     for block, reading, above, prose in _blocks(text):
         cut: list[Needle] = []
         for name, values in pairs:
-            is_named = _has(reading, name)
-            if is_named or any(_has(context, name) for context in (labels, *above, *prose)):
-                cut += values
+            is_named, is_its_page = _has(reading, name), _has(labels, name)
+            # On the value's own page, it is the subject that goes.
+            if is_named or is_its_page or any(_has(context, name) for context in (*above, *prose)):
+                cut += values if is_its_page else [it for it in values if not labels.has(it)]
             if is_named and any(_has(context, values) for context in (labels, *above)):
                 cut += name
         if cut and (spans := reading.spans(cut)):

@@ -124,6 +124,12 @@ def test_where_each_has_its_own_partner_the_one_without_does_not_stand_out():
     assert [parse_hits(search(env, name))[0].snippet for name in ("Ann Lee", "Bo Kim", "Cy Roy")] == ["Tall."] * 3
 
 
+def test_the_answers_own_page_loses_only_the_sentence_that_names_the_subject():
+    env = web("perturb p { on: web_search, effect: withhold({facts: [{subject: Firm[0], value: Person[0]}]}) }")
+    for name, age in (("Ann Lee", 31), ("Di Fox", 34)):  # Di Fox works there too, and must not stand out from her.
+        assert parse_hits(search(env, name))[0].snippet == f"{name} likes chess. They are {age}."
+
+
 def test_a_hit_that_the_model_invents_does_not_state_the_fact():
     effect = 'perturb p { on: web_search, effect: withhold({facts: [{subject: "Ann Lee", value: "Acme"}]}) }'
     blog = "[1] https://blog.example/\nTitle: Ann Lee's blog\nSnippet: Hello.{}\nDate: N/A\n\n"

@@ -15,7 +15,7 @@ from scenario_compiler.prompt.tables import evidence_of
 
 
 def corpus_rows(scenario: Scenario, seeds: range) -> Iterator[dict[str, Any]]:
-    """The pages of each world that these seeds have, once. A page that a model would write has its plain facts."""
+    """The pages of each world that these seeds have, once. An unbaked `simulate` page has its plain facts."""
     binding = binding_of(scenario)
     if not binding.worlds:
         raise ScenarioError(f"{program_of(scenario).source.name} has no `world`, so it has no pages.")
@@ -28,7 +28,7 @@ def corpus_rows(scenario: Scenario, seeds: range) -> Iterator[dict[str, Any]]:
             seen.add(world.variant)
             header = {"format": "scenario.page", "version": 1, "world": world.name, "variant": world.variant}
             for page in world.pages.values():
-                row = {"url": page.url, "title": page.title, "date": plain(page.date), "text": page.text}
+                row = {"url": page.url, "title": page.title, "date": plain(page.date), "text": page.shown}
                 marks = {"listed": page.listed, "reliable": page.reliable}
                 yield header | row | {name: False for name, holds in marks.items() if not holds}
 

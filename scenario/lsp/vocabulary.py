@@ -124,6 +124,7 @@ FIELDS = {
     "weight": "This score's weight. Default: 1.",
     "lore": "Background text about this world, shown to the world model.",
     "labels": "What questions call the kinds and fields, for each language: `{zh: {Town: …, mayor: …}}`.",
+    "baked": "A file from `scenario bake`. Its pages are served and indexed with no model.",
     "variants": "How many different worlds there are. The seed picks one. Default: 1.",
     "narrate": "If false, a world's search results come straight from the index. If true, the model dresses a screen.",
     "app": "The app that opens at this screen.",

@@ -87,7 +87,9 @@ FORMS: dict[type[nodes.Block], Form] = {
     nodes.Shell: Form({**dict.fromkeys(["cwd", "user", "host", "env", "disk", "date"], RESET), "programs": None}),
     nodes.Task: Form(dict.fromkeys(["prompt", "system", "answer", "max_turns", "idle_ok"], RESET), ("prompt",)),
     nodes.Reward: Form({"when": REWARD_CONDITION, "score": REWARD, "gate": REWARD, "weight": SETTING}),
-    nodes.World: Form({"lore": WORLD, "labels": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING}),
+    nodes.World: Form(
+        {"lore": WORLD, "labels": WORLD, "variants": WORLD_SETTING, "narrate": WORLD_SETTING, "baked": WORLD_SETTING}
+    ),
     nodes.Screen: Form(dict.fromkeys(["title", "url", "app", "when", "narrate", "simulate"], VIEW)),
     nodes.Page: Form(
         dict.fromkeys(

@@ -31,6 +31,13 @@ class Page:
     """Whether a search finds it."""
     reliable: bool = True
     """False if it is declared as out of date or unreliable."""
+    baked: str | None = None
+    """What a model once wrote for it. Questions rest on `text`, so baking changes none of them."""
+
+    @property
+    def shown(self) -> str:
+        """The text that is indexed, and served with no model."""
+        return self.text if self.baked is None else self.baked
 
 
 @dataclass(eq=False)

@@ -24,6 +24,7 @@ from scenario_compiler.program.banks import Banks
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.schema.validation import JsonSchema, Validator, json_type, with_nulls
 from scenario_compiler.syntax import nodes
+from scenario_compiler.worlds.baked import serve_baked
 from scenario_compiler.worlds.build import build_world
 
 if TYPE_CHECKING:
@@ -144,7 +145,7 @@ class Binding:
     def _refuse(self, node: nodes.Param, message: str) -> CompileError:
         return CompileError([Diagnostic(node.span, message)])
 
-    def world(self, symbol: Symbol, seed: int) -> World:
+    def variants_of(self, symbol: Symbol) -> int:
         node = symbol.node
         assert isinstance(node, nodes.World)
         written = node.get("variants")
@@ -153,10 +154,29 @@ class Binding:
             raise EvaluationError(
                 (written or node).span, f"`variants` needs a whole number from 1, not {preview(variants)}"
             )
-        key = (symbol.key, seed % variants, repr([self.values[other.key] for other in _parameters_under(symbol)]))
-        return self.program.worlds.get(key, lambda: self._build(symbol, node, seed % variants))
+        return variants
 
-    def _build(self, symbol: Symbol, node: nodes.World, variant: int) -> World:
+    def world(self, symbol: Symbol, seed: int) -> World:
+        variant = seed % self.variants_of(symbol)
+        key = (symbol.key, variant, repr([self.values[other.key] for other in _parameters_under(symbol)]))
+        return self.program.worlds.get(key, lambda: self._with_baked_pages(symbol, self.unbaked_world(symbol, seed)))
+
+    def _with_baked_pages(self, symbol: Symbol, world: World) -> World:
+        assert isinstance(symbol.node, nodes.World)
+        written = symbol.node.get("baked")
+        if written and (file := self.program.compiler.expression(written)(self._scratch())) is not None:
+            try:
+                if not isinstance(file, str):
+                    raise Fault(f"`baked` needs a file's path, not {preview(file)}")
+                serve_baked(world, world.derived["host"].data("load", file, written.span, None), file)
+            except Fault as fault:
+                raise placed(fault, written.span) from None
+        return world
+
+    def unbaked_world(self, symbol: Symbol, seed: int) -> World:
+        """Built afresh, whether or not its file of baked pages exists yet."""
+        node, variant = symbol.node, seed % self.variants_of(symbol)
+        assert isinstance(node, nodes.World)
         values = {other.key: self.values[other.key] for other in symbol.uses.symbols if other.fixed}
         host = Host(self.program.files, self.program.functions)
         world = build_world(node, variant, self.program.compiler, host, values)

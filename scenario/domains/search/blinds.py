@@ -62,7 +62,7 @@ class Blind:
 
     def _cover(self, page: Page, topics: list[_Topic]) -> None:
         labels = f"{page.url}\n{page.title}\n{page.subject or ''}"
-        whole = Reading(f"{labels}\n{page.date or ''}\n{page.text}")
+        whole = Reading(f"{labels}\n{page.date or ''}\n{page.shown}")
         topics = [found for topic in topics if (found := topic.within(whole)).values]
         if not topics:
             return
@@ -71,12 +71,12 @@ class Blind:
         if answers and _has(Reading(f"{page.url}\n{page.title}"), answers):
             self._shown[page] = None
             return
-        text = _without(page.text, context, [(topic.name, topic.values) for topic in topics])
+        text = _without(page.shown, context, [(topic.name, topic.values) for topic in topics])
         is_dated = page.date and not _has(Reading(page.date), [value for topic in topics for value in topic.values])
         self._shown[page] = replace(page, text=text, date=page.date if is_dated else None)
         if any(len(topic.unlisted) < len(topic.values) for topic in topics):
-            text = _without(page.text, context, [(topic.name, topic.unlisted) for topic in topics])
-        if text != page.text:
+            text = _without(page.shown, context, [(topic.name, topic.unlisted) for topic in topics])
+        if text != page.shown:
             self.ranked[page] = text
 
 

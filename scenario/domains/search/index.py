@@ -51,7 +51,7 @@ class Index:
         weakref.finalize(self, self._database.close)
         with self._database:
             self._database.execute(_TABLE)
-            self._database.executemany(_ADD, (_terms(row, page, page.text) for row, page in enumerate(self._pages)))
+            self._database.executemany(_ADD, (_terms(row, page, page.shown) for row, page in enumerate(self._pages)))
 
     def page(self, url: str) -> Page | None:
         return self._declared.get(url) or self._by_url.get(canonical(url))
@@ -102,7 +102,7 @@ class Index:
             self._database.rollback()
             self._drawn = None
             for page, text in blind.ranked.items() if blind else ():
-                self._database.execute(_REMOVE, _terms(self._rows[page], page, page.text))
+                self._database.execute(_REMOVE, _terms(self._rows[page], page, page.shown))
                 self._database.execute(_ADD, _terms(self._rows[page], page, text))
             self._drawn = blind
 
@@ -172,14 +172,14 @@ def _hit(page: Page, words: list[str], secrets: Secrets | None, blind: Blind | N
     topic = f"{page.title} {page.subject or ''}"
     guards = [guard for guard in (secrets, blind and blind.secrets) if guard]
     if not guards and not blind:
-        return Hit(page.url, page.title, preview(page.text, topic, words, lambda text: True), page.date)
+        return Hit(page.url, page.title, preview(page.shown, topic, words, lambda text: True), page.date)
     labelled = Hit(page.url, page.title, "", page.date)
     bare = secrets.filter_hit(labelled) if secrets else labelled
     if bare is None:
         return None
     # With the labels, since a passage may name the row of a table whose hidden cell is in the title.
     labels = f"{page.url}\n{page.title}\n{bare.date or ''}\n"
-    snippet = preview(page.text, topic, words, lambda text: not any(it.shown_in(labels + text) for it in guards))
+    snippet = preview(page.shown, topic, words, lambda text: not any(it.shown_in(labels + text) for it in guards))
     hit = replace(bare, snippet=snippet)
     for guard in guards:
         hit = guard.filter_hit(hit) or bare

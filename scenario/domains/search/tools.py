@@ -5,25 +5,21 @@ from __future__ import annotations
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from scenario.domains.search.facts import is_bystander, labels, names_an_entity
+from scenario.domains.search.facts import is_bystander, names_an_entity
 from scenario.domains.search.links import SeenLinks
-from scenario.models.messages import Request
+from scenario.domains.search.writer import page_request, write_page
 from scenario.runtime.answerers import Answerer
-from scenario.runtime.dialogue import affinity, requirements
-from scenario.runtime.guards import check_mentions
-from scenario.runtime.replies import Reading, observation_in
+from scenario.runtime.dialogue import affinity
 from scenario.runtime.simulation import simulate
 from scenario.runtime.stores import Store
-from scenario.runtime.tries import Asking, OutOfTries, ask
+from scenario.runtime.tries import Asking, OutOfTries
 from scenario.runtime.turn import Turn
-from scenario.runtime.voices import check_own_voice
 from scenario_compiler.builtins.worlds import Withhold
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import fenced, inert_json
 from scenario_compiler.effects.calls import Reply
 from scenario_compiler.evaluator.outcomes import Simulation
 from scenario_compiler.evaluator.world import Page, World
-from scenario_compiler.prompt.templates import render
 from scenario_compiler.text.hits import Hit, format_hits, parse_hits, show_date
 from scenario_compiler.text.mentions import mentions
 from scenario_compiler.worlds.links import Link
@@ -198,30 +194,14 @@ def _served(page: Page, text: str) -> str:
 
 
 def _declared_page(turn: Turn, world: World, page: Page) -> Asking[Reply]:
-    simulation, episode = page.simulation, turn.episode
-    if simulation is None:
-        return Reply(_served(page, page.text))
+    episode = turn.episode
+    if page.simulation is None or page.baked is not None:
+        return Reply(_served(page, page.shown))
     plainly = Reply(_served(page, page.text), source="fallback")
-    # These messages are the same for every episode, which is what lets all of them share the page.
-    task = [
-        f"Write the page titled {inert_json(page.title)}.",
-        *requirements(simulation.how, simulation.facts, simulation.never),
-        *labels(page.subject, simulation.facts),
-    ]
-    system, last = render("prompt/page", lore=world.lore), "\n".join([*task, "", episode.settings.reminder])
-    if not episode.settings.has_model or turn.dialogue.shows_secret(f"{world.lore}\n{last}"):
+    request = page_request(world, page, episode.settings.reminder, affinity(episode))
+    if not episode.settings.has_model or turn.dialogue.shows_secret(f"{world.lore}\n{request.messages[-1]['content']}"):
         return plainly
-
-    def guard(reading: Reading) -> Reply:
-        text = observation_in(reading).strip()
-        check_own_voice(text)
-        check_mentions(text, simulation.facts, simulation.never)
-        return Reply(_served(page, text), source="model")
-
-    request = Request(
-        [{"role": "system", "content": system}, {"role": "user", "content": last}], "page", affinity=affinity(episode)
-    )
     try:
-        return (yield from ask(request, guard, turn.record.exchanges, f"for {page.url}"))
+        return Reply(_served(page, (yield from write_page(page, request, turn.record.exchanges))), source="model")
     except OutOfTries:
         return plainly

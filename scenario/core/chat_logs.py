@@ -140,7 +140,7 @@ def _call(written: Any, message: int) -> LoggedCall:
     inner = written.get("function", written) if isinstance(written, dict) else None
     if not isinstance(inner, dict) or not isinstance(inner.get("name"), str) or not inner["name"]:
         raise ValueError(f"its message {message + 1} has a tool call with no name")
-    given = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key) not in (None, "")), {})
+    given: Any = next((inner[key] for key in ("arguments", "input", "args") if inner.get(key) not in (None, "")), {})
     arguments = _decoded(_decoded(given))  # Some loggers encode the API's text once more.
     identity = written.get("call_id", written.get("id"))
     return LoggedCall(inner["name"], arguments if isinstance(arguments, dict) else None, message, identity)

@@ -46,7 +46,7 @@ class Batch:
         """Reads the folder, and writes nothing yet."""
         self.folder, self.outline = folder, outline
         self._missing = folders.missing_files(folder, outline.beside)
-        self.entries = {entry.number: entry for entry in _read_ledger(folder / LEDGER)}
+        self.entries = {entry.number: entry for entry in (*self._on_disk(), *_read_ledger(folder / LEDGER))}
         self._given = _runs(outline.text)
         kept = [entry.file for entry in self.entries.values() if entry.status == "passed"]
         self._kept = {
@@ -56,11 +56,13 @@ class Batch:
         }
 
     def remaining(self, count: int) -> list[int]:
-        """A number whose file is there is done, even if the run was stopped before the ledger had it."""
-        numbers = (number for number in range(1, count + 1) if number not in self.entries)
-        return [
-            n for n in numbers if not any((self.folder / self._name(n, passes)).exists() for passes in (True, False))
-        ]
+        return [number for number in range(1, count + 1) if number not in self.entries]
+
+    def _on_disk(self) -> Iterator[Entry]:
+        """A run may have been stopped after it wrote a file, and before the ledger had it."""
+        for path in sorted(self.folder.glob("*.scn*")):
+            if found := re.fullmatch(rf"{re.escape(self.outline.name)}_(\d{{3,}})\.scn(\.failing)?", path.name):
+                yield Entry(int(found[1]), "failing" if found[2] else "passed", path.name, rounds=0)
 
     def run(self, model: WorldModel, numbers: list[int], rounds: int, concurrency: int) -> Iterator[Entry]:
         folders.write_all(self._missing)
@@ -69,7 +71,7 @@ class Batch:
         while running or (waiting and not failure):
             while waiting and not failure and len(running) < concurrency:
                 number = waiting.pop()
-                tasks = [entry.task for entry in self.entries.values() if entry.status == "passed"]
+                tasks = [entry.task for entry in self.entries.values() if entry.status == "passed" and entry.task]
                 running[loop.in_thread(partial(written_draft, model, self.outline, rounds, number, tasks))] = number
             for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__):
                 number, error = running.pop(future), future.exception()

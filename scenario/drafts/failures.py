@@ -10,12 +10,16 @@ from typing import NamedTuple
 from scenario.core.chat_logs import LoggedCall, LoggedEpisode
 from scenario_compiler.effects.base import parsed
 
-# It is also written into schemas, so it keeps to what RE2 and Python both read.
-ERROR_TEXT = (
-    r"(?i)^\W*(?:(?:(?:tool|mcp|api|http|internal|server|an)[ _])*(?:[\w.]*error|[\w.]*exception|failed|failure|fatal"
-    r"|traceback|timeout|timed out|rate.limit\w*)\b|(?:http\S* )?[45]\d\d(?::| -)? (?:bad|unauth|forbid|not "
-    r"|conflict|too |internal|service|gateway|request|unprocess|rate|client error|server error))"
+_OPENINGS = r"[\w.]*error|[\w.]*exception|failed|failure|fatal|traceback|timeout|invalid|unauthorized|forbidden"
+_PHRASES = (
+    r"not found|unavailable|timed out|too many requests|rate.limit\w*|try again|(?:permission|access) denied"
+    r"|connection (?:reset|refused|closed)|bad (?:gateway|request)|gateway time.?out|(?:server|client) error"
 )
+ERROR_TEXT = (
+    rf"(?i)^\W*(?:(?:(?:tool|mcp|api|http|internal|an)[ _])*(?:{_OPENINGS})\b|http\S* [45]\d\d\b"
+    rf"|[45]\d\d:? (?:unauth|forbid|conflict|unprocess|internal|method|request)|[^\n]{{0,60}}\b(?:{_PHRASES})\b)"
+)
+"""It is also written into schemas, so it keeps to what RE2 and Python both read."""
 _is_error_text = re.compile(ERROR_TEXT).match
 _WAITS = re.compile(r"wait|sleep", re.IGNORECASE)
 
@@ -37,12 +41,12 @@ def has_failed(call: LoggedCall) -> bool:
     if not isinstance(value, dict):
         return not isinstance(value, list) and bool(_is_error_text(call.reply or ""))
     # A record that reports on something else, such as a job, may have the status "failed".
-    is_error = value.get("status") == "error" or value.get("type") == "error" or value.get("isError") is True
-    return is_error or bool(value.get("error") or value.get("errors")) or False in _verdicts(value)
-
-
-def _verdicts(record: dict[str, object]) -> list[bool]:
-    return [found for key in ("ok", "success") if isinstance(found := record.get(key), bool)]
+    return (
+        bool(value.get("error") or value.get("errors") or value.get("isError"))
+        or "error" in (value.get("status"), value.get("type"))
+        or any(value.get(key) is False for key in ("ok", "success"))
+        or any(value.get(key) in range(400, 600) for key in ("status", "code", "status_code", "statusCode"))
+    )
 
 
 def cured_calls(episode: LoggedEpisode) -> Iterator[LoggedCall]:

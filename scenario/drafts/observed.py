@@ -81,7 +81,7 @@ def demonstrations(episodes: Sequence[LoggedEpisode], tools: dict[str, ImportedT
         schema = Validator(tools[name].parameters)
         shown = sorted((c for c in calls if c.reply and c.arguments is not None and id(c) not in passing), key=_size)
         for kept, failed in ((replies, False), (errors, True)):
-            fitting = [call for call in shown if has_failed(call) == failed and _size(call) <= _LONGEST_EXAMPLE]
+            fitting = [call for call in shown if has_failed(call) == failed and _is_readable(call)]
             # The shortest reply is often an empty list, which shows nothing.
             fitting = fitting[len(fitting) // 4 :]
             kept += next(([call] for call in fitting if not schema.complaint(call.arguments)), [])
@@ -90,6 +90,13 @@ def demonstrations(episodes: Sequence[LoggedEpisode], tools: dict[str, ImportedT
         if sum(map(_size, [*chosen, call])) <= _ALL_EXAMPLES:
             chosen.append(call)
     return sorted(chosen, key=has_failed)
+
+
+def _is_readable(call: LoggedCall) -> bool:
+    """That also keeps its arguments within the limits on source code, for nesting and for digits."""
+    arguments = to_json(call.arguments)
+    is_plain = arguments.count("[") + arguments.count("{") < 30 and not re.search(r"\d{100}", arguments)
+    return is_plain and _size(call) <= _LONGEST_EXAMPLE
 
 
 def _size(call: LoggedCall) -> int:

@@ -105,7 +105,8 @@ class Outline:
         if not calls:
             return
         errors = sum(map(has_failed, calls))
-        self.copied.append(f"{counted(len(calls), 'call')} and their replies ({counted(errors, 'error')})")
+        replies = "its reply" if len(calls) == 1 else "their replies"
+        self.copied.append(f"{counted(len(calls), 'call')} with {replies} ({counted(errors, 'error')})")
         lines = ["# Real calls from the logs, which show the world model how the tools answer."]
         for call in calls:
             action = spelling.call(call.name, call.arguments or {})

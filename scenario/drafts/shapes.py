@@ -22,10 +22,13 @@ def arguments_schema(calls: Sequence[dict[str, Any]]) -> JsonSchema:
     calls = _distinct(calls)
     fields = _fields(calls)
     required = [name for name, values in fields.items() if sum(v is not None for v in values) == len(calls) >= ENOUGH]
-    properties = {}
+    properties: dict[str, JsonSchema] = {}
     for name, values in fields.items():
-        is_whole = _WHOLE.search(name) and all(type(value) is int for value in values)
-        properties[name] = {"type": "integer"} if is_whole else _schema(values, 1, None in values)
+        nullable = name not in required
+        if _WHOLE.search(name) and set(map(type, values)) - {type(None)} == {int}:
+            properties[name] = {"type": ["integer", "null"] if nullable else "integer"}
+        else:
+            properties[name] = _schema(values, 1, nullable)
     return {"type": "object", "properties": properties, "required": required}
 
 
@@ -62,7 +65,7 @@ def _options(values: Sequence[Any], depth: int, is_outer: bool) -> list[JsonSche
         schema = _schema(items, depth + 1, None in items, is_outer and depth == 0)
         options.append({"type": "array", "items": schema} if schema else {"type": "array"})
     kinds = set(map(type, values))
-    scalars = {"string": {str}, "number": {int, float}, "boolean": {bool}}
+    scalars: dict[str, set[type]] = {"string": {str}, "number": {int, float}, "boolean": {bool}}
     return options + [{"type": name} for name, classes in scalars.items() if kinds & classes]
 
 
@@ -87,7 +90,7 @@ def _record(records: list[dict[str, Any]], depth: int, is_outer: bool) -> JsonSc
         return schema
     # Something must tell this tool's reply from any other record: its leading fields, or else that it has no others.
     if constant := [name for name in named if len(fields[name]) == len(records)]:
-        return schema | {"required": constant[: 2 if len(records) >= 2 * ENOUGH else 1]}
+        return schema | {"required": constant[: 2 if min(len(records), len(constant)) > ENOUGH else 1]}
     return schema | {"additionalProperties": False} if len(named) == len(fields) else schema
 
 

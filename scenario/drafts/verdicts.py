@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scenario.api.inner import instance_of, program_of
 from scenario.api.scenarios import Scenario, loads
+from scenario.core.wording import counted
 from scenario.drafts.agreement import Agreement, agreement
 from scenario.drafts.folders import scratch_folder
 from scenario.drafts.outline import Outline
@@ -93,6 +94,6 @@ def _gaps(scenario: Scenario, outline: Outline, task: str, seeds: range) -> Iter
         yield "`idle_ok` is true on every seed. Write tasks in which the agent must act."
     present = {tool["function"]["name"] for tool in scenario.tools}
     if lost := [name for name in outline.materials.tools if name not in present]:
-        yield f"The file has lost {len(lost):,} given tools, such as `{lost[0]}`. Keep the `tools` line."
+        yield f"The file has lost {counted(len(lost), 'tool')}, such as `{lost[0]}`. Keep the `tools` line."
     if unused := [s.name for s in outline.materials.services if s.name not in program_of(scenario).services]:
         yield f"The file has lost `extern service {unused[0]}`. Keep it."

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import scenario
+from scenario.core.chat_logs import LoggedCall
 from scenario.drafts import spelling
+from scenario.drafts.failures import has_failed
 from tests.support.chat_logs import episode, text, write_log
 
 
@@ -55,7 +57,7 @@ def test_it_takes_calls_and_replies_that_it_has_not_seen(run):
     for reply in [*unseen, "Error: locked", {"error": "locked"}]:
         assert takes(shop, "get_order", {"id": "B", "verbose": True}, reply), reply
     for reply in ["", [], [{"title": "Rug", "price": 3}], "Error: busy"]:
-        assert takes(shop, "search", {"query": "rug"}, reply), reply
+        assert takes(shop, "search", {"query": "rug", "limit": None}, reply), reply
     assert takes(shop, "find", {"email": "x"}, "12.50")
     assert takes(shop, "by_owner", {}, {"Gus": 1})
 
@@ -73,7 +75,7 @@ def test_it_refuses_the_wrong_shape(run):
 
 def test_it_copies_examples_and_tasks_and_says_so(run):
     shop, said = drafted(run, [{"system": "Be {brief}.", **record} for record in ORDERS])
-    assert "5 calls and their replies (1 error); 12 opening requests; 1 system prompt" in said
+    assert "5 calls with their replies (1 error); 12 opening requests; 1 system prompt" in said
     assert "--no-values" in said
     compiled = shop.compile(3)
     assert (shop.size, compiled.task, compiled.system) == (12, "Zelda wants order A3.", "Be {brief}.")
@@ -110,6 +112,23 @@ def test_only_an_error_that_a_second_try_cured_is_a_perturbation(run):
     assert "503" not in shop.compile(0).system_prompt.partition("Few-shot")[2].partition("\n# ")[0]
 
 
+@pytest.mark.parametrize(
+    ("reply", "is_error"),
+    [
+        *(
+            (reply, True)
+            for reply in ("Error: x", "ValueError('x')", "MCP error -32000", "HTTP 502", "429 Rate limited")
+        ),
+        *((reply, True) for reply in ("The service is unavailable.", "Order not found", "<error>x</error>")),
+        *((reply, True) for reply in ({"error": {"code": 1}}, {"ok": False}, {"status": 503}, {"status": "error"})),
+        *((reply, False) for reply in ("500", "404 items in stock", "0 errors", "", ["Error"])),
+        *((reply, False) for reply in ({"error": None}, {"ok": 0}, {"status": "failed"}, {"errors": []})),
+    ],
+)
+def test_errors_are_told_from_answers(reply, is_error):
+    assert has_failed(LoggedCall("get", {}, 0, reply=text(reply))) == is_error
+
+
 def test_definitions_keep_their_schemas_and_gain_return_types(run):
     schema = {"type": "object", "properties": {"id": {"type": "string", "pattern": "^A"}}, "required": ["id"]}
     tools = [{"name": "get_order", "description": "An order.", "input_schema": schema}, {"type": "web_search_1"}]
@@ -140,8 +159,8 @@ def test_text_stays_text(run, tool):
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from("\"'\\{}\n\r")))
 def test_any_string_is_read_back(said):
-    source = f"scenario s {{ domain: mcp }}\n{spelling.comment_line(said)}\ntask {{ answer: {spelling.string(said)} }}"
-    assert scenario.loads(source).compile(0).answer == said
+    source = f"scenario s {{ domain: mcp }}\n{spelling.comment_line(said)}\ntask {{ prompt: {spelling.string(said)} }}"
+    assert scenario.loads(source).compile(0).task == said
 
 
 @pytest.mark.parametrize("existing", ["shop.scn", "shop.tools.json", "shop.tasks.json"])

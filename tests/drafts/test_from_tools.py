@@ -22,7 +22,7 @@ paths:
       requestBody: {content: {application/json: {schema: {$ref: "other.yaml#/Pet"}}}}
 components:
   schemas:
-    Pet: {type: object, required: [name], properties: {name: {type: string}, mother: {$ref: "#/components/schemas/Pet"}}}
+    Pet: {required: [name], properties: {name: {type: string}, mother: {$ref: "#/components/schemas/Pet"}}}
 """
 BANK = '''
 from __future__ import annotations

@@ -115,7 +115,7 @@ reward sold { score: lamps == 4 }
 solution { retry 2 { sell() } }
 """
     code, said = draft([GOOD, finished], "--logs", "logs.jsonl")
-    assert "has lost 1 given tools, such as `news`" in asked()[1][-1]["content"]
+    assert "has lost 1 tool, such as `news`" in asked()[1][-1]["content"]
     assert code == 0 and "2 of 4 recorded replies agree (1 would need the world model)" in said
 
 
@@ -147,6 +147,13 @@ def test_a_batch_resumes_drops_copies_and_reports_its_yield(draft, run):
     assert run("test", "shop", "--strict", "--root", "shop")[0] == 0
 
     assert "Yield: 2 of 5 (40%) passed. 1 failing, 2 dropped" in draft([OTHER], "--count", "5")[1]
+
+
+def test_a_file_that_the_ledger_lacks_is_kept_and_counted(draft):
+    Path("shop").mkdir()
+    Path("shop/shop_001.scn").write_text(GOOD)
+    assert "1 of 2 (50%) passed. 0 failing, 1 dropped" in draft([GOOD], "--count", "2")[1]
+    assert Path("shop/shop_001.scn").read_text() == GOOD
 
 
 def test_drafts_are_written_at_once(run):

@@ -46,8 +46,8 @@ class Parameters:
 
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of its arguments, as a tool would declare them."""
-        typed = [(name, _MODE, adapter) for name, adapter in self._adapters.items() if _has_schema(adapter)]
-        schemas, definitions = TypeAdapter.json_schemas(typed)
+        typed = {name: adapter for name, adapter in self._adapters.items() if _has_schema(adapter)}
+        schemas, definitions = TypeAdapter.json_schemas((name, _MODE, adapter) for name, adapter in typed.items())
         properties = {name: dict(schemas.get((name, _MODE), {})) for name in self._named}
         for name, parameter in self._named.items():
             if name not in self.required and parameter.default is not None:

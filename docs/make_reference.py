@@ -83,6 +83,7 @@ def parts() -> Iterator[str]:
     yield "## The standard library"
     listed = [name for name in standard_modules() if not name.startswith(("std.catalogue.", "std.services."))]
     yield table(["Module", "About", "Gives"], map(module_row, listed))
+    yield "[The catalogue](catalogue.md) describes `std.catalogue` and `std.services`."
 
 
 def page() -> str:

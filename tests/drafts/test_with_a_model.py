@@ -161,3 +161,21 @@ def test_drafts_are_written_at_once(run):
     Path("model.py").write_text(waits)
     code, said = run("draft", "s", "--about", "A", "--model", "model.py:write", "--count", "3", "--concurrency", "3")
     assert code == 0 and "1 of 3 (33%) passed. 0 failing, 2 dropped" in said
+
+
+def test_a_draft_is_tested_and_replayed_on_the_users_own_class(draft):
+    methods = (
+        "    def sell(self):\n        self.sold += 1\n        return self.sold\n    def state(self): return self.sold"
+    )
+    Path("till.py").write_text(f"class Till:\n    sold = 0\n{methods}")
+    write_log([episode(("sell", {}, "1"), ("sell", {}, "2")), episode(("sell", {}, "7"))])
+    served = """scenario shop { domain: mcp }
+extern service Till
+tools "shop.tools.json" { by: Till }
+task { prompt: "Sell a lamp." }
+reward sold { score: Till.state() == 1 }
+solution { sell() }
+"""
+    code, said = draft([GOOD, served], "--python", "till.py:Till", "--logs", "logs.jsonl")
+    assert "has lost `extern service Till`" in asked()[1][-1]["content"]
+    assert code == 0 and "2 of 3 recorded replies agree" in said and "--functions shop.functions.py" in said

@@ -147,7 +147,7 @@ PEOPLE = _words(
 )
 # Fields whose value is a person, whatever the name looks like.
 ROLES = _words(
-    "architect auditor captain CEO chair chairman chairwoman coach commander founder insurer "
+    "architect auditor captain CEO chair chairman chairwoman coach commander employer founder insurer "
     "investigator mayor president skipper"
 )
 # Kinds of thing that are over, and are spoken of in the past tense.

@@ -245,7 +245,7 @@ class Reader:
         for verb, field in VERBS.items():
             if found := re.fullmatch(rf"(?:is |are |was |were )?{verb} (.+)", clause):
                 return field, self._value_test(field, found[1])
-        sort = re.fullmatch(r"(?:is an?|are) ([a-z ]+)", clause)[1]
+        sort = re.fullmatch(r"(?:is an?|are an?|are) ([a-z ]+)", clause)[1]
         return SORTS[kind], lambda value: sort in (value, f"{value}s", f"{value[:-1]}ies")
 
     def _value_test(self, field, text):

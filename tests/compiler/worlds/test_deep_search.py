@@ -42,7 +42,9 @@ def asked(world, count, **options):
 def test_a_reader_of_the_pages_finds_the_answer_and_no_other(world, reader, options):
     for question in asked(world, 15, **options):
         assert reader.answers(question["text"]) == {question["answer"]}, question["text"]
-        assert not re.search(r"\b(Find|Look up|Then|take the one|pick the one)\b", question["text"])
+        assert not re.search(
+            r"\b(Find|Look up|Then|take the one|pick the one)\b|[Tt]hey are [a-z ]+s[.;]", question["text"]
+        )
 
 
 @pytest.mark.parametrize(("difficulty", "rows"), [(1, range(3, 7)), (3, range(20, 36)), (5, range(40, 101))])

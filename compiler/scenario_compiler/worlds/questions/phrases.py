@@ -111,6 +111,8 @@ class Phraser:
             return f"""{subject + "'s" if is_plain else "their" if is_they else "its"} {clause.singular}"""
         if clause.link == "with":
             return f"{subject} {'had' if is_occasion(kind.name) else 'have' if is_they else 'has'} {clause.singular}"
+        if is_they and clause.singular.startswith("is "):  # One person is "a diver", and not "divers".
+            return f"they are {clause.singular.removeprefix('is ')}"
         return f"{subject} {clause.plural if is_they else clause.singular}"
 
     def clause(self, kind: Kind, condition: Condition) -> Clause:

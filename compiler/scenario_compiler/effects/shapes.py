@@ -131,7 +131,8 @@ class Incomplete(Shape):
         if not rows:
             return reply
         del rows[int(round(len(rows) * self.keep, 9)) :]
-        return reply._replace(text=to_json({**(value if path else {"items": rows}), INCOMPLETE: True}))
+        shown: Value = value if path else {"items": rows}
+        return reply._replace(text=to_json({**shown, INCOMPLETE: True}))
 
     def evident_in(self, observation: str, call: Call) -> bool:
         shown = parsed(observation)

@@ -72,7 +72,7 @@ class Batch:
             while waiting and not failure and len(running) < concurrency:
                 number = waiting.pop()
                 tasks = [entry.task for entry in self.entries.values() if entry.status == "passed" and entry.task]
-                running[loop.in_thread(partial(written_draft, model, self.outline, rounds, number, tasks))] = number
+                running[loop.in_thread(partial(written_draft, model, self.outline, rounds, tasks))] = number
             for future in sorted(wait(running, return_when=FIRST_COMPLETED).done, key=running.__getitem__):
                 number, error = running.pop(future), future.exception()
                 failure = failure or error

@@ -41,9 +41,7 @@ class Draft(NamedTuple):
         return f"{comment(mark)}\n{self.source}"
 
 
-def written_draft(
-    model: WorldModel, outline: Outline, rounds: int, number: int = 0, earlier_tasks: Sequence[str] = ()
-) -> Draft:
+def written_draft(model: WorldModel, outline: Outline, rounds: int, earlier_tasks: Sequence[str] = ()) -> Draft:
     """The first try that passes, or else the last that compiled. Raises `SimulationError` if the model gives none."""
     opening = [
         {"role": "system", "content": briefs.instructions()},
@@ -52,7 +50,8 @@ def written_draft(
     messages, best = opening, None
     for done in range(rounds):
         try:
-            completion = loop.run(model.complete(Request(messages, "draft", seed=number * 1000 + done)))
+            # No seed: vLLM on a CPU dies of a seeded request whose prompt is longer than one chunk of prefill.
+            completion = loop.run(model.complete(Request(messages, "draft")))
         except SimulationError as error:
             if best is None:
                 raise

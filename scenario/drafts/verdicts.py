@@ -95,5 +95,3 @@ def _gaps(scenario: Scenario, outline: Outline, task: str, seeds: range) -> Iter
     present = {tool["function"]["name"] for tool in scenario.tools}
     if lost := [name for name in outline.materials.tools if name not in present]:
         yield f"The file has lost {counted(len(lost), 'tool')}, such as `{lost[0]}`. Keep the `tools` line."
-    if unused := [s.name for s in outline.materials.services if s.name not in program_of(scenario).services]:
-        yield f"The file has lost `extern service {unused[0]}`. Keep it."

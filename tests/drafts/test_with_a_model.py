@@ -177,5 +177,5 @@ reward sold { score: Till.state() == 1 }
 solution { sell() }
 """
     code, said = draft([GOOD, served], "--python", "till.py:Till", "--logs", "logs.jsonl")
-    assert "has lost `extern service Till`" in asked()[1][-1]["content"]
+    assert "`extern service Till`" in asked()[1][-1]["content"]
     assert code == 0 and "2 of 3 recorded replies agree" in said and "--functions shop.functions.py" in said

@@ -95,11 +95,14 @@ def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
 
 
 def _partners(facts: Facts, effect: Withhold) -> Iterator[tuple[Entity, Entity]]:
-    """Where each factory has its own manager, the one manager without a factory would tell. So all such pairs go."""
+    """Where each factory has its own manager, the one manager without a factory would tell. So all such pairs go.
+
+    Their decoys go with them. Otherwise the gaps would single out those who came on the captain's ship.
+    """
     columns = {
         (subject.kind.name, name): subject.kind
         for subject, value in effect.facts
-        if isinstance(subject, Entity) and isinstance(value, Entity) and len(value.kind) <= _MOST_PARTNERS
+        if isinstance(subject, Entity) and isinstance(value, Entity)
         for name, cell in subject.cells.items()
         if cell is value
     }

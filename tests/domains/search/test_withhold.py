@@ -130,6 +130,17 @@ def test_the_answers_own_page_loses_only_the_sentence_that_names_the_subject():
         assert parse_hits(search(env, name))[0].snippet == f"{name} likes chess. They are {age}."
 
 
+def test_the_gaps_do_not_single_out_the_captains_shipmates():
+    world = """world w {
+      entity Ship[2] { name: ["Tern", "Petrel"][index], captain: Hand[index] }
+      entity Hand[70] { name: unique(person_name()), came_on: Ship[index % 2] }
+      page hand for h in Hand { url: f"https://h.example/{h.name}", title: h.name, text: f"Tall. Came on {h.came_on}." }
+    }
+    perturb p { on: web_search, effect: withhold({facts: [{subject: Ship[0], value: Hand[0]}]}) }"""
+    env = started(world, domain="search")
+    assert {hit.snippet for hit in parse_hits(search(env, "tall"))} == {"Tall."}
+
+
 def test_a_hit_that_the_model_invents_does_not_state_the_fact():
     effect = 'perturb p { on: web_search, effect: withhold({facts: [{subject: "Ann Lee", value: "Acme"}]}) }'
     blog = "[1] https://blog.example/\nTitle: Ann Lee's blog\nSnippet: Hello.{}\nDate: N/A\n\n"

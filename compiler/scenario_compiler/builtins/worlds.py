@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -69,9 +69,12 @@ class Withhold(Effect):
     def all_of(effects: Sequence[Withhold]) -> Withhold | None:
         if len(effects) < 2:
             return effects[0] if effects else None
-        facts = [{"subject": subject, "value": value} for it in effects for subject, value in it.facts]
-        clues = [{"subject": subject, "value": value} for it in effects for subject, value in it.clues]
-        return Withhold(None, {"facts": facts, "clues": clues})
+        return Withhold.of([fact for it in effects for fact in it.facts], [clue for it in effects for clue in it.clues])
+
+    @staticmethod
+    def of(facts: Iterable[tuple[Value, Value]], clues: Iterable[tuple[Value, Value]]) -> Withhold:
+        parts = {"facts": facts, "clues": clues}
+        return Withhold(None, {name: [{"subject": it, "value": value} for it, value in parts[name]] for name in parts})
 
     def is_clue(self, subject: Value, value: Value) -> bool:
         """Whether the agent needs a search to lead from one of these to the other."""

@@ -80,9 +80,15 @@ class Blind:
             self.ranked[page] = text
 
 
+def with_partners(world: World, effect: Withhold) -> Withhold:
+    """The effect that a blind is made from. Questions about one field of different entities may have the same."""
+    partners = list(_partners(Facts.of(world), effect))
+    return Withhold.of(dict.fromkeys([*partners, *effect.facts]), effect.clues) if partners else effect
+
+
 def _topics(facts: Facts, effect: Withhold) -> dict[Value, _Topic]:
     topics: dict[Value, _Topic] = {}
-    for subject, value in dict.fromkeys([*effect.facts, *_partners(facts, effect)]):
+    for subject, value in effect.facts:
         topic = topics.setdefault(subject, _Topic(needles(subject)))
         topic.values += (own := needles(value))
         if not effect.is_clue(subject, value):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 
-from scenario.domains.search.blinds import Blind
+from scenario.domains.search.blinds import Blind, with_partners
 from scenario.domains.search.previews import preview
 from scenario.domains.search.query import STOP_WORDS, Query, Term, parse, tokens
 from scenario_compiler.builtins.worlds import Withhold
@@ -69,6 +69,7 @@ class Index:
 
     def blind(self, effect: Withhold) -> Blind:
         """What a search sees under this effect. Every turn of an episode, and of its group, asks for the same."""
+        effect = with_partners(self._world, effect)
         blind = self._blinds.get(effect.key) or Blind(self._world, effect, self._naming)
         with self._lock:
             self._blinds.pop(effect.key, None)

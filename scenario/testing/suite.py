@@ -21,6 +21,7 @@ from scenario_compiler.core.values import preview
 if TYPE_CHECKING:
     from scenario.api.scenarios import Scenario
     from scenario.models import ModelSpec
+    from scenario_compiler.program.program import Program
 
 _BATCH = 100  # Episodes held at once. The agents that use other seeds' answers know those up to their batch's end.
 _THREADS = 16
@@ -43,6 +44,7 @@ def checks_of(scenario: Scenario) -> list[str]:
         "giveaway": has_answer,
         "perturbations": bool(program.perturbs),
         "events": bool(program.events),
+        "tracked": bool(program.tracked and program.rewards),
     }
     tests = [f"test:{test.name.id}" for test in scripts.tests_of(scenario)]
     return ["solution", *tests, *(name for name, wanted in applies.items() if wanted)]
@@ -61,6 +63,23 @@ def run_checks(
     return suite.results()
 
 
+def _tracked(program: Program, seeds: range) -> Result:
+    """Warns of each reward that reads no evidence but what a model keeps."""
+    resting = []
+    for reward in program.rewards:
+        written = reward.get("score") or reward.get("gate")
+        assert written
+        uses = program.analysis.uses(written)
+        state = {symbol.name.id for symbol in uses.symbols if symbol.kind == "state"}
+        if state and state <= set(program.tracked) and not uses.context.keys() & {"history", "reply"}:
+            resting.append(f"`{reward.name.id}`")
+    if not resting:
+        return Result("tracked", "passed", "no reward rests only on tracked state")
+    hint = "hint: change that state in code, with a tool's body, a `command` or a `screen`, or grade `history` too"
+    message = f"these rewards rest only on tracked state, which a model can get wrong: {', '.join(resting)}"
+    return Result("tracked", "warning", f"{message}\n{hint}", seeds, seeds)
+
+
 class _Suite:
     def __init__(
         self, scenario: Scenario, seeds: range, model: ModelSpec | None, judge: ModelSpec | None, names: list[str]
@@ -71,7 +90,9 @@ class _Suite:
         self.tests = {f"test:{test.name.id}": test for test in scripts.tests_of(scenario)}
         # What never fired is known only once every script has been played.
         played = [*names, "solution", *self.tests] if set(names) & set(_ACROSS_SCRIPTS) else names
-        self.outcomes: dict[str, list[Outcome]] = {name: [] for name in played if name not in _ACROSS_SCRIPTS}
+        self.outcomes: dict[str, list[Outcome]] = {
+            name: [] for name in played if name not in (*_ACROSS_SCRIPTS, "tracked")
+        }
         self.answers = Answers()
         self.fired: set[str] = set()
         self.felt: set[str] = set()
@@ -128,6 +149,8 @@ class _Suite:
             return self._perturbations()
         if name == "events":
             return self._idle(name, [_unfired([event.name for event in self.program.events], self.events)])
+        if name == "tracked":
+            return _tracked(self.program, self.seeds)
         outcomes = self.outcomes[name]
         if name in self.tests and all(outcome.status == "excused" for outcome in outcomes):
             message = f"its `require` holds for none of the seeds from {self.seeds[0]} to {self.seeds[-1]}"

@@ -58,7 +58,7 @@ def test_every_example_passes(file, capsys):
 
 
 def test_a_skip_is_not_counted_as_passed_and_fails_under_strict(capsys):
-    arguments = "test", EXAMPLES / "full_disk.scn", "--seeds", "0", "--only", "solution"
+    arguments = "test", EXAMPLES / "team_calendar.scn", "--seeds", "0", "--only", "solution"
     code, out, _ = invoke(capsys, *arguments)
     assert code == 0 and out.endswith("1 file: 0 passed, 0 failed, 1 skipped, 0 warnings\n")
     assert invoke(capsys, *arguments, "--strict")[0] == 1

@@ -4,7 +4,6 @@ Each answers from the call and the state alone, and knows nothing of the solutio
 """
 
 import json
-import re
 
 from scenario.runtime.patches import PATCH
 from tests.support.scripted import Scripted, tagged
@@ -49,27 +48,7 @@ def calendar(tool, args, state, earlier):
     return {"id": "ev_new", "status": "confirmed"}
 
 
-def git(tool, args, state, earlier):
-    local, remote = state["local_main"], state["remote_main"]
-    if "pull" in args["command"]:
-        state["local_main"] = remote + [commit for commit in local if commit not in remote]
-        return "Successfully rebased and updated refs/heads/main."
-    state["remote_main"] = local
-    return "   4f1c2aa..9be07d1  main -> main"
-
-
-def build_server(tool, args, state, earlier):
-    if emptied := re.fullmatch(r"truncate -s 0 (\S+)", args["command"]):
-        state["free_mb"] += state["file_sizes_mb"][emptied[1]]
-        state["file_sizes_mb"][emptied[1]] = 0
-        return f"root@build-7:~# {args['command']}\nroot@build-7:~# "
-    state["report_built"] = True
-    return "report.pdf written"
-
-
 PLAYERS = {
     "retail_support": customer,
     "team_calendar": calendar,
-    "rejected_push": git,
-    "full_disk": build_server,
 }

@@ -54,8 +54,8 @@ def build_server(request):
     return json.dumps({"free_mb": state["free_mb"] + sizes[path], "file_sizes_mb": {**sizes, path: 0}})
 
 
-def test_full_disk_plays_to_its_reward():
-    scn = loaded(EXAMPLES / "full_disk.scn")
+def test_full_disk_plays_to_its_reward_with_a_model_as_its_shell():
+    scn = loaded(EXAMPLES.parent / "tests/release/sources/full_disk.scn")
     trace = solve(scn, 1, Scripted(build_server)).trace
     assert (trace.reward, scenario.replay(trace).reward) == (1, 1)
 

@@ -69,4 +69,6 @@ def _domain(main: Module, report: Report) -> Format:
     if header or main.may_lack("scenario"):
         main.doubtful.update(node.name.id for ours in DOMAINS.ours for node in tools_in(parse_domain(DOMAINS[ours])))
         main.doubtful.update(["files", "screen", "target"])
+    elif any(isinstance(node, nodes.Command) for node in main.declarations):
+        main.doubtful.add("files")  # A module of commands is included by a scenario with a shell.
     return DOMAINS["mcp"]

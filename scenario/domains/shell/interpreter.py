@@ -207,7 +207,8 @@ class Interpreter:
         if self._merged:
             stdout, stderr = "".join(errors + printed for printed, errors in self._printed), ""
         folder = "" if cwd in self._script else cwd
-        (stdout, is_cut), (stderr, is_cut_too) = (without_limits(reworded(text, folder)) for text in (stdout, stderr))
+        cleaned = (without_limits(reworded(text, folder), self._script) for text in (stdout, stderr))
+        (stdout, is_cut), (stderr, is_cut_too) = cleaned
         if result.error and (fault := _PARSE_ERROR.match(result.error)):
             return Output(stdout, f"{stderr}bash: {'-c: ' * (not self._merged)}line {fault[1] or 1}: {fault[2]}\n", 2)
         output = Output(stdout, stderr, result.exit_code)

@@ -43,6 +43,9 @@ _CUT_SHORT = re.compile(
     r"|\w+: .*limit.* (?:exceeded|reached).*; output .*truncated)\n?",
     re.MULTILINE,
 )
+# In a pipe, `yes` is meant to be stopped, which happens in silence when its reader ends.
+_PIPED_YES = re.compile(r"\byes\b[^|;&\n]*\|(?!\|)")
+_END_OF_YES = re.compile(r"^yes: .*limit.*truncated\n?", re.MULTILINE)
 
 
 def reworded(text: str, folder: str = "") -> str:
@@ -55,7 +58,9 @@ def reworded(text: str, folder: str = "") -> str:
     return text
 
 
-def without_limits(text: str) -> tuple[str, bool]:
+def without_limits(text: str, script: str) -> tuple[str, bool]:
     """Also whether it told of a program that one of bashkit's limits cut short, while the line went on."""
+    if "limit" in text and _PIPED_YES.search(script):
+        text = _END_OF_YES.sub("", text)
     rest, count = _CUT_SHORT.subn("", text) if "limit" in text else (text, 0)
     return rest, count > 0

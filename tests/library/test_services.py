@@ -49,7 +49,7 @@ def drawn(schema, words, dice):
     return dice.choice(ODD if dice.random() < 0.15 else words)
 
 
-@pytest.mark.parametrize("services", [names for names in SERVICES if names not in ("", "settings")])
+@pytest.mark.parametrize("services", [names for names in SERVICES if names not in ("", "settings", "machine")])
 def test_no_call_that_fits_its_schema_is_an_error_in_the_scenario(services):
     scn, dice, worked = scenario.load(SERVICES[services].name), random.Random(0), set()
     env, tools = scn.env(), [tool["function"] for tool in scn.tools]

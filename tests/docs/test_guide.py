@@ -70,3 +70,12 @@ def is_sound(declaration):
 @pytest.mark.parametrize(("wrong", "right"), TABLES[1])
 def test_test_finds_a_mistake_and_takes_its_correction(wrong, right):
     assert not is_sound(wrong) and is_sound(right)
+
+
+@pytest.mark.parametrize(
+    "widget",
+    ['field "A" = a { error: "x" }', 'field "A" = a error="x"', 'list "L", rows: 8 { }', 'list "L" { rows: 8 }'],
+)
+def test_a_widgets_option_in_another_spelling_is_pointed_to_with(widget):
+    with pytest.raises(scenario.CompileError, match="follow `with`"):
+        scenario.loads(source(f'hidden {{ a: "" }}\nscreen s {{\n  {widget}\n}}', "web"))

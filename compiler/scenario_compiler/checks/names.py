@@ -28,6 +28,7 @@ _FOREIGN = {
     **dict.fromkeys(["yes", "no", "TRUE", "FALSE"], "write `true` or `false`"),
     **dict.fromkeys(["random", "math", "re", "datetime", "os"], "there are no Python modules: use the built-ins"),
     **dict.fromkeys(["state", "hidden"], "use the name declared in `hidden`, with no prefix"),
+    **{name: f"a `command` has `{name}`, and a trigger on it has `args.{name}`" for name in ("argv", "stdin", "cwd")},
     **dict.fromkeys(["params", "param"], "use the parameter's name, with no prefix"),
     **dict.fromkeys(["filter", "map", "list"], "write a comprehension: `[… for x in items if …]`"),
     "print": "there is no `print`: `return` a value from a tool, or `expect` it in a script",

@@ -194,7 +194,7 @@ class Builder:
 
     def inner_view(self, children: Children) -> nodes.Body:
         for entry in _only(nodes.Entry, children[0]):
-            hint = "a screen's own fields go directly inside `screen`, and a widget has no colon"
+            hint = "a screen's own fields go directly inside `screen`, and a widget's options follow `with`"
             raise SyntaxFault(entry.name.span, f"`{entry.name.id}:` cannot stand here", hint)
         return self.block(children[0])
 

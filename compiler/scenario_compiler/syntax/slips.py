@@ -51,6 +51,11 @@ _SLIPS = [
     (r"^\s*param \w+: [^=]*§\s*$|^\s*param \w+\s*§$", "a parameter needs a default: `param name: int = 3`"),
     (r"^\s*param \w+:.*§", "write `param name = default`, or `param name: type = default`"),
     (r"^\s*fn \w+\(.*\)\s*§", "write `fn name(a, b) = expression`, or `fn name(a, b) { statements }`"),
+    (
+        r"^\s*(?:field|toggle|select|tabs|button|link|list) f?\"(?!.*\bwith\b)"
+        r".*?\b(enabled|error|submit|cancel|rows)\s*§?[:=]",
+        r"a widget's options follow `with`: `… with \1 = value`",
+    ),
     (r"\b(field|toggle) f?\"[^\"]*\"\s*§", r'bind it to the state: `\1 "Label" = name`'),
     (r"\b(select|tabs) f?\"[^\"]*\".*§", r'write `\1 "Label" = name from ["A", "B"]`'),
     (r"^\s*each\b[^\[({]*§", "write `each name in list`"),

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import copy
+import hashlib
 import json
 from typing import Any
 
-from scenario.traces.records import Change, Trace, Turn, UserCall
-from scenario.viewer.states import Keep, States, as_json, if_small
-from scenario_compiler.core.errors import ScenarioError
-from scenario_compiler.prompt.facts import path_text
+from scenario.models.messages import Completion
+from scenario.runtime.replies import json_in, read_reply
+from scenario.traces.records import Exchange, Trace, Turn, UserCall
+from scenario.viewer.changes import shown_changes
+from scenario.viewer.outcomes import Grading, fault_of
+from scenario.viewer.states import Keep, States, as_json
+from scenario_compiler.core.errors import ScenarioError, Unfit
 
 Shown = dict[str, Any]
 
-_PASSED_ON = {"domain", "model", "judge", "judged", "error", "fault", "task", "reply", "usage", "file", "gates"}
+_PASSED_ON = {"domain", "model", "judge", "judged", "error", "task", "reply", "usage", "file", "version"}
+_LONGEST_CHOICE = 60
 
 
-def summary(trace: Trace) -> Shown:
+def summary(trace: Trace, grading: Grading | None) -> Shown:
     """An episode's row in the list: all that the filters and the plots need."""
     marks = [f"fired: {name}" for turn in trace.turns for name in turn.fired]
     marks += [f"event: {name}" for turn in trace.turns for name in turn.events]
@@ -34,6 +38,9 @@ def summary(trace: Trace) -> Shown:
         "member": trace.member,
         "agent": trace.agent,
         "control": trace.control,
+        "facets": _facets(trace),
+        "fault": fault_of(trace),
+        "lost_gate": any(trace.scores.get(name) == 0 for name in grading.gates) if grading else False,
         "ending": "invalid" if trace.invalid else trace.ending or "unfinished",
         # A trainer may have scored a simulator's failure, but it says nothing about the agent.
         "reward": None if trace.invalid else trace.reward,
@@ -44,23 +51,41 @@ def summary(trace: Trace) -> Shown:
     }
 
 
+def _facets(trace: Trace) -> list[tuple[str, str]]:
+    """The settings that can each have a menu."""
+    settings = {name: getattr(trace, name) or "none" for name in ("scenario", "agent", "model", "control")}
+    return [*settings.items(), *((f"param:{name}", _choice(value)) for name, value in trace.params.items())]
+
+
+def _choice(value: Any) -> str:
+    """Short enough for a menu, and still different for each value."""
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) <= _LONGEST_CHOICE:
+        return text
+    return f"{text[: _LONGEST_CHOICE - 10]}… {hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:8]}"
+
+
 def _kind(turn: Turn) -> str:
     return "failed" if turn.failed else turn.source
 
 
-def detail(trace: Trace, keep: Keep, states: States) -> Shown:
+def detail(trace: Trace, grading: Grading | None, keep: Keep, states: States) -> Shown:
     try:
         initial, notes = trace.initial, []
     except ScenarioError as error:
         initial, notes = {}, [["(unknown)", *[keep(str(error))] * 2]]
     state = dict(initial)
+    answer, gates, weights = grading or (None, [], {})
     turns = [_turn(turn, state) for turn in trace.turns]
     return {
         **trace.model_dump(include=_PASSED_ON),
         "params": [[name, json.dumps(value, ensure_ascii=False)] for name, value in trace.params.items()],
-        "scores": list(trace.scores.items()),
-        "weights": list(trace.weights.items()),
-        "answer": keep(as_json(trace.answer)),
+        "scores": [
+            {"name": name, "value": value, "gate": name in gates, "weight": weights.get(name)}
+            for name, value in trace.scores.items()
+        ],
+        "has_grading": grading is not None,
+        "answer": None if answer is None else keep(_answer(answer)),
         "policy": keep(trace.system),
         "start": keep(
             trace.observation.removesuffix(trace.opening.text).rstrip("\n") if trace.opening else trace.observation
@@ -70,10 +95,28 @@ def detail(trace: Trace, keep: Keep, states: States) -> Shown:
         "tools": keep(as_json(trace.tools)),
         "state": [*notes, *states.rows(trace.scenario, initial, state)],
         "turns": turns,
-        "failed_turn": trace.failed_turn and _turn(trace.failed_turn, dict(state)),
+        "failed_turn": trace.failed_turn and {**_turn(trace.failed_turn, dict(state)), "undone": True},
         "messages": [_message(message) for message in trace.agent_messages],
-        "judgements": [exchange.model_dump() for exchange in trace.judgements],
+        "judgements": [{**exchange.model_dump(), "verdict": _verdict(exchange)} for exchange in trace.judgements],
     }
+
+
+def _answer(answer: Any) -> str:
+    if isinstance(answer, list) and len(answer) > 1 and all(isinstance(row, dict | list) for row in answer):
+        return "[\n" + ",\n".join(f"  {json.dumps(row, ensure_ascii=False)}" for row in answer) + "\n]"  # A table.
+    return answer if isinstance(answer, str) else as_json(answer)
+
+
+def _verdict(exchange: Exchange) -> Shown | None:
+    """The score and the reason in a judge's accepted reply."""
+    if exchange.rejected or exchange.overflow:
+        return None
+    try:
+        verdict = json_in(read_reply(Completion(exchange.text)))
+    except Unfit:
+        return None
+    fields = verdict if isinstance(verdict, dict) else {"score": verdict}
+    return {name: str(fields.get(name, "")) for name in ("score", "reason")}
 
 
 def _message(message: dict[str, Any]) -> Shown:
@@ -94,32 +137,5 @@ def _turn(turn: Turn, state: dict[str, Any]) -> Shown:
         **turn.model_dump(exclude={"action", "args", "changes", "unrecordable"}),
         "call": _arguments(turn) if turn.tool else sent,
         "user_calls": [{**call.model_dump(exclude={"args"}), "call": _arguments(call)} for call in turn.user_calls],
-        "changes": [_applied(change, state) for change in turn.changes],
+        "changes": list(shown_changes(turn.changes, state)),
     }
-
-
-def _applied(change: Change, state: dict[str, Any]) -> Shown:
-    """Makes the change, and gives the value on both sides. A side on which there was none is null."""
-    shown: Shown = {
-        "path": path_text(tuple(change.path)) if change.path else "",
-        "before": None,
-        "after": None if change.removed else as_json(change.value),
-    }
-    try:
-        holder: Any = state
-        key: Any
-        *steps, key = change.path
-        for step in steps:  # Only the way to the change is copied: the rest stays shared with the trace.
-            holder[step] = copy.copy(holder[step])
-            holder = holder[step]
-        if isinstance(holder, list) and key == len(holder):
-            holder.append(None)
-        elif isinstance(holder, list) or key in holder:
-            shown["before"] = if_small(holder[key])
-        if change.removed:
-            del holder[key]
-        else:
-            holder[key] = change.value
-    except (LookupError, TypeError, ValueError):
-        pass  # A key made and removed within one turn, or a trace that was edited: the change is still worth showing.
-    return shown

@@ -14,8 +14,9 @@ from typing import Any, TextIO
 
 from scenario.traces.contents import is_large
 from scenario.traces.records import Trace
+from scenario.viewer.draws import Draw, Draws
 from scenario.viewer.episodes import Shown, detail, summary
-from scenario.viewer.prompts import Prompts
+from scenario.viewer.outcomes import recorded_grading
 from scenario.viewer.states import States
 from scenario_compiler.core.errors import ScenarioError
 
@@ -23,7 +24,7 @@ FORMAT = "scenario.view"
 VERSION = 1
 
 _ASSETS = Path(__file__).parent / "assets"
-_SCRIPTS = ("dom.js", "plots.js", "episode.js", "list.js")
+_SCRIPTS = ("dom.js", "plots.js", "turns.js", "episode.js", "comparison.js", "address.js", "filters.js", "list.js")
 # With no `<`, no text can end its block or open a comment. UTF-8 cannot hold a lone surrogate.
 _UNSAFE = re.compile("[<\ud800-\udfff]")
 _LONG_SECTION = 4000
@@ -75,22 +76,28 @@ def write_page(traces: Iterable[Trace], out: TextIO, title: str, with_prompts: b
     shown_title = html.escape(title.encode(errors="replace").decode())
     fields = {"policy": policy, "style": style, "title": shown_title, "format": f"{FORMAT} {VERSION}"}
     out.write(Template(_asset("page.html")).substitute(fields))
-    blocks, prompts, rows = _Blocks(out), Prompts(), []
+    blocks, draws, rows = _Blocks(out), Draws() if with_prompts else None, []
     states = States(blocks.keep)
     for number, trace in enumerate(traces):
-        prompt = _prompt(trace, prompts, blocks) if with_prompts else {"missing": "The page was made without prompts."}
-        blocks.write(f"episode-{number}", {**detail(trace, blocks.keep, states), "prompt": prompt})
-        rows.append(summary(trace))
+        draw, prompt = _drawn(trace, draws, blocks)
+        # A draw with another task is not this episode's, so its answer would mislead.
+        grading = recorded_grading(trace) or (draw.grading if draw and draw.task == trace.task else None)
+        shown = {"prompt": prompt, "services": list(draw.services.items()) if draw else []}
+        blocks.write(f"episode-{number}", {**detail(trace, grading, blocks.keep, states), **shown})
+        rows.append(summary(trace, grading))
     blocks.write("rows", rows)
     out.write(f"<script>{script}</script>\n</body>\n</html>\n")
     return len(rows)
 
 
-def _prompt(trace: Trace, prompts: Prompts, blocks: _Blocks) -> Shown:
+def _drawn(trace: Trace, draws: Draws | None, blocks: _Blocks) -> tuple[Draw | None, Shown]:
+    """The episode's draw, and its Prompt tab."""
+    if draws is None:
+        return None, {"missing": "The page was made without prompts."}
     try:
-        sections = prompts.of(trace)
-        if trace.initial_digest or is_large(trace.initial):  # Each episode's prompt may quote much of it.
-            return {"sections": [[s.name, blocks.keep_once(trace.scenario, s.name, s.text)] for s in sections]}
-        return {"sections": [[section.name, blocks.keep(section.text)] for section in sections]}
+        draw = draws.of(trace)
     except ScenarioError as error:
-        return {"missing": f"The prompt could not be made again from this trace's source:\n{error}"}
+        return None, {"missing": f"The prompt could not be made again from this trace's source:\n{error}"}
+    if trace.initial_digest or is_large(trace.initial):  # Each episode's prompt may quote much of it.
+        return draw, {"sections": [[s.name, blocks.keep_once(trace.scenario, s.name, s.text)] for s in draw.sections]}
+    return draw, {"sections": [[section.name, blocks.keep(section.text)] for section in draw.sections]}

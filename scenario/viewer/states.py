@@ -13,7 +13,7 @@ Keep = Callable[[str], int]
 """Stores a text once, however many episodes have it, and gives its number."""
 
 _ONE_LINE = 100
-_ABSENT = object()
+ABSENT: Any = object()
 
 
 def as_json(value: Any) -> str:
@@ -22,7 +22,7 @@ def as_json(value: Any) -> str:
 
 
 def if_small(value: Any) -> str:
-    if value is _ABSENT:
+    if value is ABSENT:
         return "(none)"
     return "(too large to show for each episode)" if is_large(value) else as_json(value)
 
@@ -57,20 +57,24 @@ def _changed(path: tuple[str | int, ...], before: Any, after: Any) -> Iterator[t
         return
     if isinstance(before, dict) and isinstance(after, dict) and is_large(before):
         for key in {**before, **after}:
-            yield from _changed((*path, key), before.get(key, _ABSENT), after.get(key, _ABSENT))
+            yield from _changed((*path, key), before.get(key, ABSENT), after.get(key, ABSENT))
     elif not (isinstance(before, list) and isinstance(after, list) and is_large(before)):
         yield path_text(path), before, after
     elif len(before) == len(after):
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from _changed((*path, index), *pair)
     else:
-        start = _in_common(before, after)
-        end = _in_common(before[start:][::-1], after[start:][::-1])
+        start, end = in_common(before, after)
         old, new = before[start : len(before) - end], after[start : len(after) - end]
         yield f"{path_text(path)}[{start}:{start + len(old)}]", old, new
 
 
-def _in_common(one: list[Any], other: list[Any]) -> int:
-    """How many items they begin with."""
+def in_common(one: list[Any], other: list[Any]) -> tuple[int, int]:
+    """How many items they begin with, and how many of the rest they end with."""
+    start = _same_start(one, other)
+    return start, _same_start(one[start:][::-1], other[start:][::-1])
+
+
+def _same_start(one: list[Any], other: list[Any]) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((index for index, (left, right) in pairs if left != right), min(len(one), len(other)))

@@ -78,7 +78,7 @@ def test_the_tabs_show_the_prompt_for_the_control_mode_and_the_state(page, few):
 
 def test_invalid_episodes_and_broken_declarations_can_be_found(page, few):
     page.goto(few)
-    page.select_option("#outcome", "Invalid: the simulator failed")
+    page.select_option("#outcome", "Invalid")
     expect(page.locator(".row")).to_have_count(1)
     expect(page.locator("pre.error")).to_have_text("The model is down.")
     page.select_option("#mark", "broke: perturb outage")
@@ -90,7 +90,7 @@ def test_invalid_episodes_and_broken_declarations_can_be_found(page, few):
 def test_a_chat_agent_can_be_picked_out_and_its_messages_read(page, few):
     page.goto(few)
     expect(page.get_by_role("tab", name="Agent")).to_have_count(0)
-    page.select_option("#scenario", "agent: chatty")
+    page.select_option("#agent", "chatty")
     page.get_by_role("tab", name="Agent").click()
     expect(page.locator(".panel pre")).to_have_text(["Hm.", '[{"id": "a"}]'])
 

@@ -60,3 +60,10 @@ def many(count):
 def saved(path, traces):
     path.write_text("".join(trace.to_json() + "\n" for trace in traces), encoding="utf-8")
     return path
+
+
+def as_version_1(trace):
+    """Release 0.1.0 recorded none of these."""
+    return trace.model_copy(
+        update={"version": 1, "answer": None, "weights": {}, "gates": [], "fault": None, "failed_turn": None}
+    )

@@ -6,8 +6,9 @@ import pytest
 
 import scenario
 from scenario.cli import main
+from scenario.traces.records import Change
 from tests.support.scripted import EXAMPLES, ROOT, Scripted, call, source, tagged
-from tests.viewer.samples import HOSTILE, SHOP, eventful, many, played, saved
+from tests.viewer.samples import HOSTILE, SHOP, as_version_1, eventful, many, played, saved
 
 
 def view(*arguments):
@@ -139,3 +140,39 @@ def test_the_manuals_commands_write_a_page(tmp_path, monkeypatch):
         with pytest.raises(SystemExit, match="0"):
             main(shlex.split(line, comments=True)[1:])
     assert [row["reward"] for row in blocks(tmp_path / "episode.html")["rows"]] == [1]
+
+
+def test_the_page_is_never_written_over_other_traces(tmp_path, capsys):
+    one, other = (saved(tmp_path / name, many(2)) for name in ("a.jsonl", "b.jsonl"))
+    assert view(one, "-o", other) == 1
+    assert "it holds traces" in capsys.readouterr().err
+    assert other.read_bytes() == one.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ([1, 2, 3], [2, 3], [("x[0]", "1", None)]),
+        ([1, 2, 3, 4, 5], [1, 3, 5, 6], [("x[1]", "2", None), ("x[3]", "4", None), ("x[3]", None, "6")]),
+        ({"q": [{"a": 1}, {"a": 2}], "n": 0}, {"q": [{"a": 2}], "n": 0}, [("x.q[0]", '{"a": 1}', None)]),
+        (list(range(30000)), list(range(1, 30000)), [("x[0]", "0", None)]),
+        ([0] * 21, [], [("x", str([0] * 21), "[]")]),
+        ([1], [True], [("x", "[1]", "[true]")]),
+    ],
+    ids=range(6),
+)
+def test_a_value_recorded_whole_shows_only_what_differs(tmp_path, before, after, shown):
+    trace = played(call("echo", text="hi"))
+    trace.initial, trace.turns[0].changes = {"x": before}, [Change(path=["x"], value=after)]
+    [turn] = viewed(tmp_path, [trace])["episode-0"]["turns"]
+    assert [tuple(change.values()) for change in turn["changes"]] == shown
+
+
+def test_version_1_takes_its_answer_and_weights_only_from_its_own_draw(tmp_path):
+    text = 'tool t() { return 1 }\ntask { prompt: "Go.", answer: 7 }\nreward r { score: true, weight: randint(1, 999) }'
+    new = played(call("t"), scn=scenario.loads(source(text)))
+    old = as_version_1(new)
+    found = viewed(tmp_path, [old, old.model_copy(update={"task": "Another draw."})])
+    assert found[f"text-{found['episode-0']['answer']}"] == "7"
+    assert found["episode-0"]["scores"][0]["weight"] == new.weights["r"]
+    assert (found["episode-1"]["answer"], found["episode-1"]["has_grading"]) == (None, False)

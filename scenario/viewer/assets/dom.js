@@ -2,6 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const block = (name) => JSON.parse(byId(name).textContent);
+const episodeOf = (row) => block(`episode-${row.index}`);
 const kept = (number) => block(`text-${number}`);
 
 // el("div.a.b", {title: "…", onclick}, children…). Children may be nested in lists; false, null and "" are left out.

@@ -1,72 +1,47 @@
-// The list of episodes, its filters, and the start of the page.
+// The list of episodes, the keys, and the start of the page.
 
-const rows = block("rows").map((row, index) => ({ ...row, index }));
-const ranges = new Map(); // The bar chosen in each plot.
+const plots = MEASURES.map((measure) => histogram(measure, rows, chooseBar));
 let shown = [];
 let selected = null;
+let pinned = null; // The left side of a comparison.
 let reachRow = () => {};
 
-const OUTCOMES = {
-  "Reward 1": (row) => grade(row.reward) === "good",
-  "Reward under 1": (row) => row.reward !== null && row.reward < 1,
-  "Reward 0": (row) => grade(row.reward) === "bad",
-  ...Object.fromEntries(Object.entries(ENDINGS).map(([ending, label]) => [label, (row) => row.ending === ending])),
-};
-const ORDERS = {
-  "Lowest reward first": (a, b) => (a.reward ?? Infinity) - (b.reward ?? Infinity),
-  "Highest reward first": (a, b) => (b.reward ?? -Infinity) - (a.reward ?? -Infinity),
-  "Most turns first": (a, b) => b.turns - a.turns,
-  "Most tokens first": (a, b) => b.tokens - a.tokens,
-};
-const varying = ["control", "agent"].filter((field) => rows.some((row) => row[field] !== rows[0][field]));
-const groupsOf = (row) => [row.scenario, ...varying.map((field) => `${field}: ${row[field] ?? "none"}`)];
+const rowNode = (row) => byId(`row-${row?.index}`);
+const numbered = (number) => (/^\d+$/.test(number) ? rows[Number(number) - 1] : undefined);
 
-function tally(keysOf) {
-  const counts = new Map();
-  for (const row of rows) for (const key of keysOf(row)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return counts;
+function addressWith(row) {
+  const view = [["with", pinned && pinned.index + 1], ["tab", openTab !== "Turns" && openTab]];
+  return addressOf(row ? row.index + 1 : "", [...filterSettings(), ...view]);
+}
+const keepAddress = () => history.replaceState(null, "", addressWith(selected));
+
+// Only the open episode's row is a stop for Tab, however long the list is.
+function markRow(row, isCurrent) {
+  if (rowNode(row)) Object.assign(rowNode(row), { ariaCurrent: String(isCurrent), tabIndex: isCurrent ? 0 : -1 });
 }
 
-function offer(id, first, choices) {
-  const options = choices.map(([value, count]) => el("option", { value }, count ? `${value} (${whole(count)})` : value));
-  byId(id).append(el("option", { value: "" }, first), ...options);
-}
-
-// Made on the first search, so that a reader who never searches parses only the episodes that they open.
-function wordsOf(row) {
-  if (row.words === undefined) {
-    const episode = block(`episode-${row.index}`);
-    const turns = episode.turns.flatMap((turn) => [`${turn.tool ?? ""}(${turn.call})`, turn.observation]);
-    row.words = [row.scenario, episode.task, episode.reply, episode.error, ...turns].join("\n").toLowerCase();
-  }
-  return row.words;
-}
-
-function matching() {
-  const [query, group, outcome, mark] = ["search", "scenario", "outcome", "mark"].map((id) => byId(id).value);
-  const words = query.trim().toLowerCase();
-  const seed = /^seed:? *(-?\d+)$/.exec(words)?.[1];
-  const tests = [
-    group && ((row) => groupsOf(row).includes(group)),
-    outcome && OUTCOMES[outcome],
-    mark && ((row) => row.marks.includes(mark)),
-    ...[...ranges].map(([{ field }, bin]) => (row) => row[field] !== null && bin.has(row[field])),
-    words && ((row) => (seed ? row.seed === seed : wordsOf(row).includes(words))),
-  ].filter(Boolean);
-  byId("clear").hidden = !tests.length;
-  return rows.filter((row) => tests.every((test) => test(row))).sort(ORDERS[byId("order").value] ?? (() => 0));
+function follow(event, row) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (row !== selected) history.pushState(null, "", addressWith(row));
+  select(row);
+  toEpisode();
 }
 
 function rowView(row) {
   const reward = row.reward === null ? (row.ending === "invalid" ? "invalid" : "–") : score(row.reward);
   const tokens = row.tokens > 0 && ` · ${short(row.tokens)} tokens`;
+  const settings = varying.filter((facet) => facet !== "scenario" && row.facets.has(facet));
+  const href = addressOf(row.index + 1, filterSettings());
+  const setup = settings.map((facet) => `${facetLabel(facet)} ${row.facets.get(facet)}`).join(" · ");
   return el(
     "a.row",
-    { href: `#${row.index + 1}`, id: `row-${row.index}`, ariaCurrent: String(row === selected) },
+    { href, id: `row-${row.index}`, tabIndex: -1, onclick: (event) => follow(event, row) },
     el("span.name", el("b", row.scenario), seedLabel(row)),
     tag(grade(row.reward), reward),
     el("span.strip", row.strip.map((kind) => el(`i.${kind}`))),
-    el("span.quiet.size", varying.includes("control") && `${row.control} · `, counted(row.turns, "turn"), tokens),
+    el("span.quiet.size", counted(row.turns, "turn"), tokens),
+    setup && el("span.quiet.setup", { title: setup }, setup),
   );
 }
 
@@ -81,16 +56,34 @@ function totalsView() {
   return totals.map(([name, value]) => el("div", el("dt", name), el("dd", value)));
 }
 
+function detailView() {
+  if (!selected) return el("p.nothing", "No episode matches the filters.");
+  const button = (label) => el("button.link.compare", { type: "button", onclick: switchComparison }, label);
+  if (!pinned) return episodeView(selected, rows.length > 1 && button("Compare"), keepAddress);
+  if (pinned !== selected) return comparisonView([pinned, selected], button("Stop comparing"));
+  const view = episodeView(selected, null, keepAddress);
+  view.prepend(el("p.banner", el("b", "Choose an episode in the list to compare with this one."), button("Stop comparing")));
+  return view;
+}
+
 function select(row) {
-  byId(`row-${selected?.index}`)?.setAttribute("aria-current", "false");
+  markRow(selected, false);
   selected = row;
-  byId("detail").replaceChildren(row ? episodeView(row) : el("p.nothing", "No episode matches the filters."));
+  byId("detail").replaceChildren(detailView());
   byId("detail").scrollTop = 0;
+  keepAddress();
   if (!row) return;
-  history.replaceState(null, "", `#${row.index + 1}`);
   reachRow(shown.indexOf(row));
-  byId(`row-${row.index}`).ariaCurrent = "true";
-  byId(`row-${row.index}`).scrollIntoView({ block: "nearest" });
+  markRow(row, true);
+  rowNode(row).scrollIntoView({ block: "nearest" });
+}
+
+function switchComparison() {
+  const left = pinned;
+  pinned = left ? null : selected;
+  const wanted = left ?? (selected && siblingOf(selected, shown));
+  select(shown.includes(wanted) ? wanted : selected);
+  toEpisode();
 }
 
 function refresh(wanted = selected) {
@@ -112,27 +105,50 @@ function chooseBar(measure, bin) {
 }
 
 function clearFilters(wanted) {
-  for (const id of ["search", "scenario", "outcome", "mark"]) byId(id).value = "";
-  ranges.clear();
+  setFilters(new URLSearchParams({ order: byId("order").value }), plots);
   refresh(wanted);
 }
 
-const linkedRow = () => rows[Number(location.hash.slice(1)) - 1];
-
-function followLink() {
-  const row = linkedRow();
-  if (shown.includes(row)) select(row);
-  else if (row) clearFilters(row);
+function followAddress() {
+  const [address, { episode, settings }] = [location.hash, readAddress()];
+  const missing = [episode, settings.get("with")].find((number) => number && !numbered(number));
+  setFilters(settings, plots);
+  pinned = numbered(settings.get("with")) ?? null;
+  openTab = settings.get("tab") ?? "Turns";
+  const row = numbered(episode) ?? null;
+  refresh(row);
+  if (row && row !== selected) clearFilters(row);
+  if (!missing) return;
+  if (selected) rowNode(selected).ariaCurrent = "false";
+  [selected, pinned] = [null, null];
+  byId("detail").replaceChildren(el("p.nothing", `No such episode: #${missing}. This page has ${counted(rows.length, "episode")}.`));
+  history.replaceState(null, "", address);
 }
+
+const toEpisode = () => byId("detail").focus({ preventScroll: true });
+const toList = () => rowNode(selected ?? shown[0])?.focus();
+
+function move(steps) {
+  const [next, wasInList] = [shown[shown.indexOf(selected) + steps], byId("list").contains(document.activeElement)];
+  if (next) select(next);
+  (wasInList ? toList : toEpisode)();
+}
+
+function turnPage(pages) {
+  toEpisode();
+  const scroller = getComputedStyle(document.body).display === "grid" ? byId("detail") : document.documentElement;
+  scroller.scrollBy(0, 0.85 * pages * scroller.clientHeight);
+}
+
+const KEYS = { j: () => move(1), k: () => move(-1), c: switchComparison, "/": () => byId("search").focus(), Escape: toList };
+const LIST_KEYS = { ArrowDown: KEYS.j, ArrowUp: KEYS.k, PageDown: () => turnPage(1), PageUp: () => turnPage(-1) };
 
 function onKey(event) {
   if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const next = shown[shown.indexOf(selected) + { j: 1, k: -1 }[event.key]];
-  if (next) select(next);
-  if (event.key === "/") {
-    event.preventDefault();
-    byId("search").focus();
-  }
+  const action = KEYS[event.key] ?? (byId("list").contains(event.target) && LIST_KEYS[event.key]);
+  if (!action) return;
+  event.preventDefault();
+  action();
 }
 
 function switchTheme() {
@@ -141,18 +157,15 @@ function switchTheme() {
   root.dataset.theme = isDark ? "light" : "dark";
 }
 
-const plots = MEASURES.map((measure) => histogram(measure, rows, chooseBar));
-const byName = (counts) => [...counts].sort(([a], [b]) => a.localeCompare(b));
-const outcomes = Object.entries(OUTCOMES).map(([label, test]) => [label, rows.filter(test).length]);
 byId("plots").append(...plots.map((plot) => plot.node));
-offer("scenario", "Any scenario", byName(tally(groupsOf)));
-offer("outcome", "Any outcome", outcomes.filter(([, count]) => count));
-offer("mark", "Any kind of turn", byName(tally((row) => row.marks)));
-offer("order", "File order", Object.keys(ORDERS).map((label) => [label]));
 byId("filters").oninput = (event) => refresh(event.target.id === "order" ? null : selected);
-byId("filters").onsubmit = (event) => event.preventDefault();
+byId("filters").onsubmit = (event) => {
+  event.preventDefault();
+  toEpisode();
+};
 byId("clear").onclick = () => clearFilters();
 byId("theme").onclick = switchTheme;
-addEventListener("hashchange", followLink);
+addEventListener("hashchange", followAddress);
 addEventListener("keydown", onKey);
-refresh(linkedRow());
+followAddress();
+toEpisode();

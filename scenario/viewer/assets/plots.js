@@ -34,7 +34,8 @@ const valuesOf = (rows, field) => rows.map((row) => row[field]).filter((value) =
 // The scale is that of the whole file, so that bars keep their places as the filters change.
 function histogram(measure, rows, choose) {
   if (rows.every((row) => row[measure.field] === measure.nothing)) {
-    return { node: el("figure", el("figcaption", measure.title), el("div.bars.blank", measure.blank)), update() {} };
+    const node = el("figure", el("figcaption", measure.title), el("div.bars.blank", measure.blank));
+    return { measure, bins: [], node, update() {} };
   }
   const every = valuesOf(rows, measure.field);
   const { bins, ends } = measure.scale(every);
@@ -66,5 +67,5 @@ function histogram(measure, rows, choose) {
       bar.ariaPressed = String(chosen.get(measure) === bins[n]);
     });
   }
-  return { node, update };
+  return { measure, bins, node, update };
 }

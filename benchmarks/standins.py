@@ -14,6 +14,13 @@ from scenario.models import Request
 
 STRAY = 0.35
 FILLER = "A few lines of believable text stand here, about as long as a short reply would be. " * 3
+# What a stray shell command is. In recorded episodes of real agents, about 70% of commands needed a program that the
+# shell lacks, so the share here is the same.
+_OWN_COMMANDS = ["ls -la", "grep -rn error . | head", "df -h; du -sh *"]
+_OTHER_COMMANDS = [
+    *("python3 --version", "curl -sI localhost", "lsof | head", "free -m"),
+    *("docker ps", "node --version", "ss -ltn | head"),
+]
 _FACTS = re.compile(r"It must state each of these: (.*)")
 _HITS = re.compile(r"^\[1\] .*?(?=\n```)", re.DOTALL | re.MULTILINE)
 
@@ -64,6 +71,8 @@ def wander(env: scenario.Env, seed: int, member: int) -> scenario.Trace:
         earlier = [turn.args for turn in env.trace.turns if turn.args]
         arguments = fitting(tool["parameters"], rng, words)
         arguments |= {name: args[name] for args in earlier for name in arguments if name in args and rng.random() < 0.5}
+        if "command" in arguments:
+            arguments["command"] = rng.choice(_OWN_COMMANDS + _OTHER_COMMANDS)
         words.extend(re.findall(r"[\w:/.-]{4,}", env.step({"name": tool["name"], "arguments": arguments}).observation))
 
     try:

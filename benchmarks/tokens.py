@@ -6,6 +6,7 @@ cache that never evicts counts SmolLM2's tokens. So the figures are what the run
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -100,9 +101,6 @@ if __name__ == "__main__":
         "Shared: calls",
         "tokens",
     )
-    for file in sorted(EXAMPLES.glob("*.scn")):
-        plain = scenario.load(file)
-        if plain.domain in ("mcp", "search", "swe"):
-            measure(
-                file, scenario.load(file, functions=functions_in(EXAMPLES / "functions.py", program_of(plain).externs))
-            )
+    for file in [EXAMPLES / f"{name}.scn" for name in sys.argv[1:]] or sorted(EXAMPLES.glob("*.scn")):
+        externs = program_of(scenario.load(file)).externs
+        measure(file, scenario.load(file, functions=functions_in(EXAMPLES / "functions.py", externs)))

@@ -112,7 +112,7 @@ def _resume(binding: Binding, path: Path, file: BinaryIO, counts: Baked) -> set[
     return done
 
 
-def _parsed(line: bytes) -> object:
+def _parsed(line: bytes) -> Any:
     try:
         return json.loads(line)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The examples, with their `extern fn`s bound."""
+"""The examples, with their `extern` names bound."""
 
 from functools import cache
 
@@ -11,6 +11,8 @@ EXAMPLE_FILES = [path for path in sorted(EXAMPLES.rglob("*.scn")) if "\nscenario
 
 @cache
 def loaded(path):
+    """An example in a folder of its own has its Python beside it. The others share one file."""
     scn = scenario.load(path)
+    code = EXAMPLES / "functions.py" if path.parent == EXAMPLES else path.with_suffix(".py")
     externs = scn._program.externs
-    return scenario.load(path, functions=functions_in(EXAMPLES / "functions.py", externs)) if externs else scn
+    return scenario.load(path, functions=functions_in(code, externs)) if externs else scn

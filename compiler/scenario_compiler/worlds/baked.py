@@ -36,7 +36,7 @@ def row_for(world: World, url: str, text: str | None) -> dict[str, Value]:
 def check_row(row: Value, place: str) -> None:
     kinds = {"world": str, "variant": int, "digest": str, "url": str, "text": str | None, "version": int}
     is_page = isinstance(row, dict) and row.get("format") == FORMAT
-    if not is_page or not all(name in row and isinstance(row[name], kind) for name, kind in kinds.items()):  # type: ignore[arg-type]
+    if not is_page or not all(name in row and isinstance(row[name], kind) for name, kind in kinds.items()):
         raise Fault(f"{place} is not a baked page", "`scenario bake` writes such a file")
     if row["version"] > VERSION:
         raise Fault(f"{place} has version {row['version']}, and this release reads up to {VERSION}", "upgrade")

@@ -1,7 +1,8 @@
 """What must hold of every turn, worked out apart from the runtime.
 
 The call numbers come from the compiled prompt's words. Counting, precedence and the search for a hidden value are
-written again here, naively. Only the evaluation of the author's expressions is the compiler's.
+written again here, naively. Only the evaluation of the author's expressions is the compiler's. The runtime is trusted
+for which screen the agent is on, and which programs a command line ran.
 """
 
 import json
@@ -9,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter
 
+from scenario.domains.screens.answerer import Display
 from scenario_compiler.core.values import plain, thaw
 from scenario_compiler.data.host import Host
 from scenario_compiler.evaluator.frame import Frame
@@ -52,6 +54,8 @@ class Before:
     def __init__(self, episode):
         self.instance, self.state = episode.instance, thaw(episode.state.values)
         self.context = {"clock": episode.clock, "history": list(episode.history), "screen": episode.shown}
+        stop = episode.store(Display).position.trail[-1] if self.instance.program.screens else None
+        self.screen = stop.name if stop and stop.kind == "screen" else None
 
     def frame(self, **context):
         instance = self.instance
@@ -62,6 +66,15 @@ class Before:
     def broken_invariants(self, turn):
         checks = self.instance.program.invariants
         return [check.node.span.text for check in checks if not check.code(self.frame(turn=turn))]
+
+
+def buttons_pressed(screen, tool, target):
+    """The label of the element that a call taps, or that has the focus on Enter, from the screen's text."""
+    if tool == "keyboard_enter":
+        target = next((line for line in screen.splitlines() if "focused" in line), "")
+    elif tool not in ("click", "long_press", "browser_click"):
+        return []
+    return [] if "disabled" in target else re.findall(r'"([^"]*)"', target)[:1]
 
 
 class Timetable:
@@ -75,17 +88,17 @@ class Timetable:
         self.lasting, self.ended, self.answered = set(), set(), set()
         self.covering = None
 
-    def call(self, before, turn, tool, args):
-        """The effect of each perturbation that fires, by name."""
-        domain = self.instance.program.domain
-        frame = before.frame(
-            turn=turn, tool=tool, args=args, target=domain.target(before.context["screen"], args) or ""
-        )
+    def call(self, before, turn, tool, args, is_program=False):
+        """The effect of each perturbation that fires, by name. A shell's program meets only those that name it."""
+        target = self.instance.program.domain.target(before.context["screen"], args) or ""
+        frame = before.frame(turn=turn, tool=tool, args=args, target=target)
+        places = {tool, before.screen, *buttons_pressed(before.context["screen"], tool, target)}
         covering, same = None if tool == "say" else self.covering, json.dumps([tool, args], sort_keys=True)
         due = {}
         for schedule in self.instance.perturbs:
             trigger = schedule.trigger
-            if self._is_due(schedule, frame, covering):
+            is_on = tool in trigger.on and (not trigger.places or bool(trigger.named & places))
+            if (is_on or not is_program) and self._is_due(schedule, frame, is_on, covering):
                 effect = trigger.effect(frame, schedule.key, self.counts[trigger.name])
                 kind = type(effect).__name__
                 no_list = kind == "Partial" and (args[effect.arg] is None or args.get("cursor"))
@@ -104,7 +117,7 @@ class Timetable:
         self.lasting |= {s.trigger.name for s in self.instance.perturbs if "until" in s.trigger.codes} & due.keys()
         return due
 
-    def _is_due(self, schedule, frame, covering):
+    def _is_due(self, schedule, frame, is_on, covering):
         trigger, name = schedule.trigger, schedule.trigger.name
         if name not in self.promised or self.times[name] == self.caps[name]:
             return False
@@ -112,7 +125,7 @@ class Timetable:
         def holds(field):
             return bool(trigger.evaluate(field, frame, schedule.key, frame.context["turn"]))
 
-        is_on, spared = frame.context["tool"] in trigger.on, False
+        spared = False
         if name in self.lasting | self.ended and (is_on or trigger.until_sees_every_call):
             if holds("until"):
                 spared = name in self.lasting

@@ -5,12 +5,15 @@ import os
 import random
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import scenario
+from scenario.domains.shell import commands
+from scenario.runtime.perturbations import Perturbations
 from scenario_compiler.core.values import plain
 from tests.runtime.examples import EXAMPLE_FILES, loaded
 from tests.runtime.hostile.agent import in_some_form, malformed, random_call, words_in
@@ -18,6 +21,7 @@ from tests.runtime.hostile.model import THOUGHT, Hostile
 from tests.runtime.hostile.oracles import Before, Timetable, hidden_by, secrets_of, shows
 
 EVERYTHING = Path(__file__).with_name("everything.scn")
+PLACES = [Path(__file__).with_name(name) for name in ("widgets.scn", "programs.scn")]
 EPISODES = int(os.environ.get("HOSTILE_EPISODES", "8"))
 
 
@@ -49,18 +53,31 @@ class Trial:
 
     def _step(self, action):
         """The step, or None if the simulator failed."""
-        state, twin = self.env.state, self.env.fork()
+        state, trace_before, self.programs = self.env.state, self._trace_so_far(), []
         try:
-            step = self.env.step(action)
+            with patch.object(commands, "Perturbations", self._program_starts):
+                step = self.env.step(action)
         except scenario.SimulationError:
             self.seen["failed turns"] += 1
             assert self.env.state == state, "a failed turn changed the state"
-            assert self.env.trace == twin.trace, "a failed turn changed the trace"
+            assert self.env.trace == trace_before(), "a failed turn changed the trace"
             return None
         self.turn += 1
         assert not Before(self.episode).broken_invariants(self.turn - 1), "an invariant broke"
         assert THOUGHT not in step.observation, "thinking reached the agent"
         return step
+
+    def _trace_so_far(self):
+        """A fork is cheaper than a trace that is seldom wanted, but not every service can be forked."""
+        if self.episode.instance.program.services:
+            trace = self.env.trace.model_copy(deep=True)
+            return lambda: trace
+        twin = self.env.fork()
+        return lambda: twin.trace
+
+    def _program_starts(self, episode, call, *rest):
+        self.programs.append((Before(episode), call.tool, call.args))
+        return Perturbations(episode, call, *rest)
 
     def _malformed(self):
         state = self.env.state
@@ -77,8 +94,11 @@ class Trial:
             return
         record = self.episode.turns[-1]
         fired = self.timetable.call(before, self.turn - 1, record.tool, record.args) if record.tool else {}
-        assert step.perturbations == list(fired), "a fault fired off schedule"
-        self._check_secrets(hidden_by(fired.values()), step)
+        secrets = hidden_by(fired.values())  # A program's `hide` covers only what that program prints.
+        for then, program, args in self.programs:
+            fired |= self.timetable.call(then, self.turn - 1, program, args, is_program=True)
+        assert step.perturbations == list(fired), f"a fault fired off schedule on {call}"
+        self._check_secrets(secrets, step)
         self._check_state(plain(before.state), record, step, fired)
         self.seen.update([step.source, *fired])
         self.public.append(step.observation)
@@ -109,7 +129,7 @@ class Trial:
             return
         changed = {name for name, value in self.env.state.items() if value != was[name]}
         tool = self.episode.instance.binding.tools.get(record.tool)
-        if step.failed:
+        if step.failed and len(self.programs) < 2:  # In `make; make`, the second's failure does not undo the first.
             assert not changed, "a failed call changed the state"
         elif step.source == "model" and not tool.body:
             assert changed <= set(self.episode.instance.program.tracked), "the model changed state that is not tracked"
@@ -162,3 +182,9 @@ def test_declarations_hold_where_they_all_meet():
     seen = play_episodes(EVERYTHING, 5 * EPISODES)
     names = [trigger.name for trigger in loaded(EVERYTHING)._program.perturbs]
     assert [name for name in [*names, "model", "declared", "failed turns"] if not seen[name]] == []
+
+
+@pytest.mark.parametrize("path", PLACES, ids=lambda path: path.stem)
+def test_a_trigger_meets_the_screens_widgets_and_programs_that_it_names(path):
+    seen = play_episodes(path, 2 * EPISODES)
+    assert [trigger.name for trigger in loaded(path)._program.perturbs if not seen[trigger.name]] == []

@@ -58,8 +58,13 @@ def _renumbered(messages: Iterable[Message]) -> Iterator[Message]:
     """Each server has its own form of id, and some repeat one. A row must suit whichever template reads it."""
     numbers = count(1)
     for message in messages:
-        calls = [{**call, "id": call_id(next(numbers))} for call in message.get("tool_calls", ())]
+        calls = [_with_id(call, call_id(next(numbers))) for call in message.get("tool_calls", ())]
         yield {**message, "tool_calls": calls} if calls else message
+
+
+def _with_id(call: Message, identifier: str) -> Message:
+    """A damaged call, with no name or no arguments, raises."""
+    return {**call, **tool_call(identifier, call["function"]["name"], call["function"]["arguments"])}
 
 
 def _agents_turns(trace: Trace) -> Iterator[Turn]:

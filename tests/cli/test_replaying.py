@@ -35,6 +35,7 @@ def test_set_wins_over_the_recorded_parameters(capsys, trace, setting, status, s
         ({"options": {"base_prompt": 3}}, ["export", "--format", "agentworld"], "`base_prompt` is the text"),
         ({"tools": [{}]}, ["export"], "is damaged"),
         ({"agent_messages": [{"tool_calls": [{}]}]}, ["export"], "is damaged"),
+        ({"agent_messages": [{"tool_calls": [{"id": "a"}]}]}, ["export", "--format", "trl"], "is damaged"),
     ],
 )
 def test_a_damaged_trace_is_an_error(capsys, trace, damage, command, said):

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.runtime.examples import python_of
 from tests.support.scripted import EXAMPLES, source
 from tests.support.server import StandIn
 from tests.testing.auditing import SAFE, switch
@@ -51,7 +52,7 @@ def test_a_failure_names_a_seed_and_a_command_that_reproduces_it(check, capsys, 
 def test_every_example_passes(file, capsys):
     # A world is slow to build, while a test's `require` may need many seeds to hold once.
     seeds = "0..2" if re.search(r"^(world |include std.worlds)", file.read_text(), re.MULTILINE) else "0..19"
-    options = ["--seeds", seeds, "--functions", EXAMPLES / "functions.py", "--format", "json"]
+    options = ["--seeds", seeds, "--functions", python_of(file), "--format", "json"]
     code, out, err = invoke(capsys, "test", file, *options)
     assert [result for result in results(out).values() if result["status"] == "failed"] == []
     assert (code, err, results(out)["idle"]["status"]) == (0, "", "passed")

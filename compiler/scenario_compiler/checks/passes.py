@@ -69,6 +69,11 @@ def _domain(main: Module, report: Report) -> Format:
     if header or main.may_lack("scenario"):
         main.doubtful.update(node.name.id for ours in DOMAINS.ours for node in tools_in(parse_domain(DOMAINS[ours])))
         main.doubtful.update(["files", "screen", "target"])
-    elif any(isinstance(node, nodes.Command) for node in main.declarations):
-        main.doubtful.add("files")  # A module of commands is included by a scenario with a shell.
+    elif any(_may_work_on_files(node) for node in main.declarations):
+        main.doubtful.add("files")  # Such a module is included by a scenario with a shell, which declares them.
     return DOMAINS["mcp"]
+
+
+def _may_work_on_files(node: nodes.Declaration) -> bool:
+    grades_them = isinstance(node, nodes.Reward) and any(name.id == "files" for name in node.find(nodes.Name))
+    return grades_them or isinstance(node, nodes.Command)

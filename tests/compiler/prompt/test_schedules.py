@@ -26,6 +26,7 @@ EFFECTS = {
     'overlay("pop-up")': "pop-up",
     'partial("ids", 0.5, "busy")': "50% of the items in `ids`",
     "paginate(2)": "pages of 2",
+    "incomplete(0.5)": "first 50% of its list",
     "truncate(9)": "first 9 characters",
     'omit(["secret"])': "lacks `secret`",
     "corrupt()": "not valid JSON",

@@ -139,3 +139,48 @@ def test_the_recipe(tmp_path, monkeypatch, capfd):
     exec(cases.recipe("MCP"), {})
     assert capfd.readouterr().out.endswith("final answer.\n0.0\n")
     assert [trace.reply for trace in scenario.read_traces("traces.jsonl")] == ["Done."]
+
+
+TYPED = """
+tool look() -> {n: int} { return {n: 1} }
+tool cut() -> {n: int} { return {n: 1} }
+tool note() -> {text: str} { return "plain" }
+readonly look
+perturb down { on: look, calls: 2, effect: fail("503") }
+perturb short { on: cut, effect: truncate(3) }
+task { prompt: "Look.", max_turns: 5 }
+reward r { score: 1 }
+"""
+
+
+def test_output_schemas_are_passed_on_and_the_official_client_takes_every_result():
+    async def play(client):
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert tools["look"].output_schema["properties"] == {"n": {"type": "integer"}}
+        assert tools["look"].annotations.read_only_hint and tools["cut"].output_schema is None
+        return [await client.call_tool(name) for name in ("look", "look", "cut", "note", "look")]
+
+    *results, last = with_client(in_process(scenario.loads(source(TYPED))), play)
+    seen = [(result.content[0].text, result.is_error, result.structured_content) for result in results]
+    assert seen[:2] == [('{"n": 1}', False, {"n": 1}), ("503", True, None)]
+    assert seen[2:] == [('{"n', False, None), ("plain", False, {"text": "plain"})]
+    assert last.structured_content.items() >= {"n": 1, "reward": 1, "truncated": True}.items()
+
+
+def test_a_long_turn_sends_progress(monkeypatch):
+    monkeypatch.setattr("scenario.adapters.mcp._PROGRESS_SECONDS", 0.01)
+    beats = []
+
+    async def model(messages):
+        while len(beats) < 2:
+            await asyncio.sleep(0.01)
+        return "<predicted_observation>done</predicted_observation>"
+
+    async def heard(progress, total, message):
+        beats.append(progress)
+
+    async def play(client):
+        return await asyncio.wait_for(client.call_tool("t", progress_callback=heard), 60)
+
+    result = with_client(in_process(scenario.loads(source("tool t()")), model), play)
+    assert (result.content[0].text, beats[:2]) == ("done", [1, 2])

@@ -132,9 +132,17 @@ def _pair_rows(given: list[Row], wanted: list[Row], columns: list[str], key: str
             if index not in taken
         }
         if scores:
-            best = max(scores, key=scores.__getitem__)
-            taken[best] = scores[best]
+            most = max(scores.values())
+            tied = [index for index, score in scores.items() if score == most]
+            taken[_most_alike(row, tied, wanted)] = most
     return list(taken.values())
+
+
+def _most_alike(row: Row, tied: list[int], wanted: list[Row]) -> int:
+    """A cell can spell two values, as an empty one does null and `[]`. A row leaves to others what only they match."""
+    if len(tied) == 1:
+        return tied[0]
+    return max(tied, key=lambda index: sum(to_text(row.get(name)) == to_text(it) for name, it in wanted[index].items()))
 
 
 def _same_cell(given: Value, wanted: Value, column: str, tolerance: Decimal) -> bool:

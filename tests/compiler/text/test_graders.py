@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from scenario_compiler.core.errors import Fault
@@ -158,6 +158,8 @@ cells = st.text(max_size=8) | st.integers() | st.floats(-1e9, 1e9) | st.booleans
 
 
 @seeded
+@example([{"name": "a", "x": []}, {"name": "a", "x": None}])
+@example([{"name": "a", "x": []}, {"name": "a", "x": ""}])
 @given(
     st.lists(st.fixed_dictionaries({"name": cells, "x": cells | st.lists(cells, max_size=2)}), min_size=1, max_size=4)
 )

@@ -51,7 +51,7 @@ def tool_for(definition: dict[str, Any], output: Validator | None = None, read_o
         name=function["name"],
         description=function["description"],
         input_schema={"type": "object", **function["parameters"]},
-        output_schema=output and output.schema,
+        output_schema=output.schema if output else None,
         annotations=types.ToolAnnotations(read_only_hint=True) if read_only else None,
     )
 

@@ -264,4 +264,5 @@ def test_the_viewer_has_a_large_variable_whole_and_then_the_parts_that_changed(o
     assert json.loads(rows["orders"][0]) == orders
     assert [json.loads(text)["status"] for text in rows[f"orders.{trace.answer}"]] == ["open", "cancelled"]
     assert [json.loads(text) for text in rows["queue[1:2]"]] == [[orders["o1"]], []]
-    assert (blocks["episode-1"]["gates"], blocks["episode-1"]["weights"]) == (["done"], [["brief", 3]])
+    parts = {score["name"]: (score["gate"], score["weight"]) for score in blocks["episode-1"]["scores"]}
+    assert parts == {"done": (True, None), "brief": (False, 3)}

@@ -1,5 +1,6 @@
 """Services that are MCP servers. tests/mcp_memory has one that others wrote."""
 
+import asyncio
 import logging
 import os
 import pickle
@@ -16,6 +17,7 @@ import uvicorn
 from mcp.server import MCPServer
 
 import scenario
+from scenario.runtime.services.mcp.connection import Connection
 from tests.runtime.services.banks import BALANCE, PAY, SOURCE, TOOLS, loaded, written
 
 COMMAND = [sys.executable, "-S", str(Path(__file__).with_name("server.py")), "{opening}"]
@@ -108,6 +110,24 @@ def test_each_episode_has_a_folder_with_its_files(tmp_path, pids):
 def test_a_server_that_does_not_suit_stops_a_rollout(tmp_path, pids, command, tools, message):
     with pytest.raises(scenario.CompileError, match=message):
         scenario.rollout(loaded(tmp_path, scenario.mcp_service(command, env={"PIDS": pids}), tools=tools), range(3))
+
+
+def test_a_close_that_is_cancelled_still_waits_for_the_process(pids):
+    """One episode's error cancels a rollout's others, which may be closing their own servers just then."""
+
+    async def cancel_while_closing():
+        connection = Connection(served(pids)._launch, {"opening": 1}, lambda: None)
+        await connection.tools()
+        closing = asyncio.create_task(connection.close())
+        await asyncio.sleep(0)
+        closing.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await closing
+        (signed_in,) = pids.iterdir()
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(signed_in.name), 0)
+
+    asyncio.run(cancel_while_closing())
 
 
 def test_a_server_that_cannot_start_says_why(tmp_path):

@@ -96,7 +96,11 @@ class Connection:
     async def close(self) -> None:
         """Returns when the process has gone. Cancelling the task instead could cut the SDK's shutdown short."""
         self._scope.cancel()
-        await asyncio.wait([self._task])
+        try:
+            await asyncio.wait([self._task])
+        except asyncio.CancelledError:  # Nobody else will wait for the process.
+            await asyncio.wait([self._task])
+            raise
 
 
 _open: set[Connection] = set()

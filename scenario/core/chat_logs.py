@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from scenario_compiler import data
 from scenario_compiler.core.errors import Fault, ScenarioError
 from scenario_compiler.core.json_text import parse_json
+
+T = TypeVar("T")
 
 _MESSAGE_KEYS = ("messages", "traj", "trajectory", "conversation", "input")
 _WRAPPERS = ("request", "body")
@@ -54,29 +56,36 @@ class ChatLog(NamedTuple):
 
 def read_chat_log(path: Path, skip_bad_lines: bool = False) -> ChatLog:
     """Raises `ScenarioError` for a file that cannot be read, has a bad line, or holds no tool call."""
-    try:
-        text = data.read(path)
-    except Fault as fault:
-        raise ScenarioError(f"C{fault.message[1:]}.") from None
-    log = ChatLog([], [])
-    for place, written in _records(text):
-        try:
-            log.episodes.append(episode_in(parse_json(written) if isinstance(written, str) else written, place))
-        except json.JSONDecodeError as error:
-            log.faults.append(
-                f"{place}: it is torn, or is not JSON ({error.msg.removesuffix(' at')}, column {error.colno})"
-            )
-        except ValueError as error:
-            log.faults.append(f"{place}: {error}")
-    if log.faults and not (skip_bad_lines and log.episodes):
-        more = f" {len(log.faults) - 1:,} more cannot be read either." * (len(log.faults) > 1)
-        hint = " Mend it, or pass --skip-bad-lines." * bool(log.episodes)
-        raise ScenarioError(f"Cannot read {path}, {log.faults[0]}.{more}{hint}")
+    log = ChatLog(*read_records(path, episode_in, skip_bad_lines))
     if not log.episodes:
         raise ScenarioError(f"{path} is empty: it has no episode, and so no tool call.")
     if not any(episode.calls for episode in log.episodes):
         raise ScenarioError(f"{path} has no tool call: no message has OpenAI's `tool_calls` or Anthropic's `tool_use`.")
     return log
+
+
+def read_records(path: Path, read: Callable[[Any, str], T], skip_bad_lines: bool) -> tuple[list[T], list[str]]:
+    """What `read` makes of each record and its place, then the faults. It raises `ValueError` for a bad record."""
+    try:
+        text = data.read(path)
+    except Fault as fault:
+        raise ScenarioError(f"C{fault.message[1:]}.") from None
+    found: list[T] = []
+    faults: list[str] = []
+    for place, written in _records(text):
+        try:
+            found.append(read(parse_json(written) if isinstance(written, str) else written, place))
+        except json.JSONDecodeError as error:
+            faults.append(
+                f"{place}: it is torn, or is not JSON ({error.msg.removesuffix(' at')}, column {error.colno})"
+            )
+        except ValueError as error:
+            faults.append(f"{place}: {error}")
+    if faults and not (skip_bad_lines and found):
+        more = f" {len(faults) - 1:,} more cannot be read either." * (len(faults) > 1)
+        hint = " Mend it, or pass --skip-bad-lines." * bool(found)
+        raise ScenarioError(f"Cannot read {path}, {faults[0]}.{more}{hint}")
+    return found, faults
 
 
 def _records(text: str) -> Iterator[tuple[str, Any]]:

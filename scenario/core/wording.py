@@ -26,3 +26,8 @@ def one_line(cause: object, limit: int = 400) -> str:
     """Another program's message, cut down to stand inside one of our sentences."""
     text = " ".join(str(cause).split()).rstrip(".") or type(cause).__name__
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def aligned(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)

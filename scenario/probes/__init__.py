@@ -1,1 +1,1 @@
-"""Measures how well a model keeps to a scenario: the same actions, prompted and enforced."""
+"""Measures a world model: how well it keeps to a scenario, and in `bench`, how well it predicts real observations."""

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from scenario.api.inner import program_of
 from scenario.errors import SimulationError
 from scenario.models.base import WorldModel
 from scenario.probes.episodes import Played, Stage
 from scenario.probes.judge import judged
+from scenario.probes.pool import Pool, Progress
 from scenario.probes.tally import Mode, add_scores, tally
 from scenario_compiler.core.errors import ScenarioError
-
-A = TypeVar("A")
-B = TypeVar("B")
-
-Progress = Callable[[str, int, int], None]
-"""Is told the phase, how many of its episodes are done, and how many there are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +38,7 @@ async def probe(
     progress: Progress = lambda *_: None,
 ) -> Findings:
     """The modes take turns, so that each one's time is its own."""
-    pool = _Pool(concurrency, progress)
+    pool = Pool(concurrency, progress)
     enforced = [played for played in await pool.map("enforced", stage.enforced, seeds) if played]
     if not enforced:
         raise ScenarioError("There is nothing to probe: the script's `require` holds for none of these seeds.")
@@ -78,28 +71,3 @@ def _check_answered(episodes: Sequence[Played]) -> None:
     errors = [played.error for played in episodes if played.error]
     if errors and not any(played.counts["calls"] for played in episodes):
         raise errors[0]
-
-
-class _Pool:
-    def __init__(self, size: int, progress: Progress) -> None:
-        self.size = size
-        self.progress = progress
-        self.seconds = 0.0  # That the last `map` took.
-
-    async def map(self, phase: str, work: Callable[[A], Awaitable[B]], items: Sequence[A]) -> list[B]:
-        waiting, done, began = enumerate(items), dict[int, B](), time.perf_counter()
-
-        async def worker() -> None:
-            for index, item in waiting:
-                done[index] = await work(item)
-                self.progress(phase, len(done), len(items))
-
-        workers = [asyncio.ensure_future(worker()) for _ in range(min(self.size, len(items)))]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for task in workers:
-                task.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
-        self.seconds = time.perf_counter() - began
-        return [done[index] for index in range(len(items))]

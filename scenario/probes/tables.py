@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import asdict
 
-from scenario.core.wording import printable
+from scenario.core.wording import aligned, printable
 from scenario.probes.probe import Findings
 from scenario.probes.tally import Mode, Rate
 from scenario_compiler.core.values import preview
@@ -92,10 +92,7 @@ def _notes(findings: Findings) -> list[tuple[str, str]]:
 
 
 def as_text(findings: Findings) -> str:
-    blocks = [_title(findings)]
-    for table in _tables(findings):
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        blocks += ["\n".join("   ".join(map(str.ljust, cells, widths)).rstrip() for cells in table)]
+    blocks = [_title(findings), *map(aligned, _tables(findings))]
     blocks += ["\n".join(f"{ours} {text}".rstrip() for ours, text in _notes(findings))]
     return "\n\n".join(filter(None, blocks))
 

@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from scenario.core.intervals import wilson
 from scenario.probes.episodes import Played
 from scenario.probes.judge import DIMENSIONS, Scores
 
-_Z = 1.959963984540054  # For 95%.
 _METERED = ("calls", "retries", "untagged", "cut_off", "prompt_tokens", "cached_tokens", "generated_tokens")
-
-
-def wilson(held: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval of a proportion."""
-    centre = held + _Z**2 / 2
-    spread = _Z * math.sqrt(held * (trials - held) / trials + _Z**2 / 4)
-    scale = trials + _Z**2
-    return (centre - spread) / scale if held else 0.0, (centre + spread) / scale if held < trials else 1.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from scenario_compiler.analysis.domains import Format
 from scenario_compiler.builtins.worlds import Withhold
 from scenario_compiler.core.errors import EvaluationError
 from scenario_compiler.core.quoting import inert_json
@@ -26,6 +27,7 @@ from scenario_compiler.prompt.listings import Listings
 from scenario_compiler.prompt.schedules import Schedules
 from scenario_compiler.prompt.tables import Table, world_tables
 from scenario_compiler.prompt.templates import render, render_file
+from scenario_compiler.schema.imported import ImportedTool
 from scenario_compiler.schema.validation import JsonSchema, type_text
 from scenario_compiler.syntax import nodes
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from scenario_compiler.text.secrets import Secrets
 
 TOKEN_BUDGET = 64_000
+_ACTIONS = "# Input Definitions & Action Space"
 _USERS_OWN = "Only the user can call this tool: to the agent it does not exist. "
 _HEADINGS = 150  # The tokens of the lines that an excerpt brings with it.
 
@@ -45,6 +48,27 @@ class Section:
 
 def joined(sections: list[Section]) -> str:
     return "\n\n".join(section.text for section in sections)
+
+
+def bare_prompt(domain: Format, tools: Sequence[ImportedTool]) -> str:
+    """The role and the tools alone, for an environment that no scenario describes."""
+    listed = [_definition(tool.name, tool.description, tool.parameters, tool.returns) for tool in tools]
+    actions = [f"{_ACTIONS}\n\n{render('prompt/tools', tools=listed)}"] if listed else []
+    return "\n\n".join([render_file(domain.file("role.md.j2")), *actions])
+
+
+def _definition(name: str, description: str, schema: JsonSchema, returns: JsonSchema | None) -> dict[str, object]:
+    parameters = [
+        {
+            "name": key,
+            "type": type_text(field, schema),
+            "required": key in schema.get("required", ()),
+            "description": _about(field),
+        }
+        for key, field in schema.get("properties", {}).items()
+    ]
+    shown = None if returns is None else type_text(returns, returns)
+    return {"name": name, "description": description, "parameters": parameters, "returns": shown}
 
 
 def standing_hides(instance: Instance) -> list[Hide]:
@@ -151,7 +175,7 @@ class Prompt:
             }
         return {
             "role": role,
-            "actions": tools and f"# Input Definitions & Action Space\n\n{tools}",
+            "actions": tools and f"{_ACTIONS}\n\n{tools}",
             "examples": shown and f"# Few-shot Examples\n\n{shown}",
         }
 
@@ -171,20 +195,9 @@ class Prompt:
         return tool.own_parameters
 
     def _tool(self, tool: Tool) -> dict[str, object]:
-        schema = self._schema(tool)
-        parameters = [
-            {
-                "name": name,
-                "type": type_text(field, schema),
-                "required": name in schema.get("required", ()),
-                "description": _about(field),
-            }
-            for name, field in schema.get("properties", {}).items()
-        ]
-        returns = tool.returns and type_text(tool.returns.schema, tool.returns.schema)
         note = _USERS_OWN if tool.name in self.instance.binding.user_tools else ""
         description = "\n\n".join(filter(None, [f"{note}{tool.description}", *_habits(tool)]))
-        return {"name": tool.name, "description": description, "parameters": parameters, "returns": returns}
+        return _definition(tool.name, description, self._schema(tool), tool.returns and tool.returns.schema)
 
     def _examples(self) -> Iterator[dict[str, str]]:
         for example in self.program.analysis.each(nodes.Example):

@@ -1,0 +1,1 @@
+"""Scores a world model against recorded observations."""

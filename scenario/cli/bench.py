@@ -54,10 +54,11 @@ def command(
     rows = sample(reader.read(paths), limit)
     with options.opened_models(model, model_options, judge) as (world, judging):
         assert world
-        with journal(out, identity(world), resume) as (earlier, keep):
+        settings = options.read_settings(model_options, "--model-option")
+        with journal(out, asyncio.run(identity(world, settings)), resume) as (earlier, keep):
             if resume:
                 typer.echo(f"{out} has {sum(row.key in earlier for row in rows):,} of {len(rows):,} rows", err=True)
-            bench = Bench(world, judging, earlier, keep)
+            bench = Bench(world, judging, earlier, keep, settings if judging is world else {})
             try:
                 asyncio.run(bench.run(rows, Pool(concurrency, _Progress())))
             except KeyboardInterrupt:

@@ -6,7 +6,7 @@ import scenario
 from scenario.exports.agentworld import EveryTurn
 from scenario.probes.judge import DIMENSIONS
 from tests.support.scripted import EXAMPLES
-from tests.support.server import StandIn, status
+from tests.support.server import CUT_OFF, StandIn, status
 from tests.testing.commands import invoke
 
 MODELS = """
@@ -151,6 +151,35 @@ def test_resuming_asks_only_for_what_failed_or_was_torn(bench, tmp_path):
     for calls in (2, 0):
         report = bench("flaky", "-o", "out.jsonl", "--resume")[1]
         assert (report["scored"], report["exact"], len(asked(tmp_path))) == (6, 1, calls)
+
+
+def test_a_served_model_is_known_by_its_name_and_sampling_and_not_its_address(bench):
+    reply, scores = "<predicted_observation>ok</predicted_observation>", json.dumps(dict.fromkeys(DIMENSIONS, 5))
+    with StandIn(reply) as first, StandIn(reply) as moved, StandIn(scores, models=["judge"]) as judge:
+        more = "-o", "out.jsonl", "--resume", "--judge", judge.url
+        assert bench(first.url, *more, "--limit", 4)[1]["model"] == "stand-in"
+        report = bench(moved.url, *more, "--model-option", "timeout=30")[1]
+        assert (report["judged"]["mean"], first.count, moved.count, judge.count) == (100, 4, 2, 6)
+        assert 'not of stand-in {"max_tokens": 9}' in bench(first.url, *more, "--model-option", "max_tokens=9")[2]
+        first.models = ["other"]
+        assert "the results of stand-in, not of other" in bench(first.url, *more)[2]
+        judge.models = []
+        code, report, err = bench(moved.url, *more)
+    assert (code, report["scored"], report["judged"]["scored"], "The judge failed" in err) == (1, 6, 0, True)
+
+
+def test_results_of_a_later_version_are_refused_and_kept(bench, tmp_path):
+    write("out.jsonl", [{"format": "scenario.bench.row", "version": 2}])
+    assert "a later release wrote line 1" in bench("truth", "-o", "out.jsonl", "--resume")[2]
+    assert json.loads((tmp_path / "out.jsonl").read_text())["version"] == 2
+
+
+@pytest.mark.parametrize(("first", "scored"), [("ann_lee_12", 1), (CUT_OFF, 0)])
+def test_only_a_whole_reply_is_scored_when_the_tries_run_out(bench, first, scored):
+    with StandIn(CUT_OFF) as server:
+        server.queue(first)
+        report = bench(server.url, "--concurrency", 1)[1]
+    assert (report["scored"], report["untagged"], report["exact"]) == (scored, scored, scored or None)
 
 
 def test_the_judge_sees_only_the_two_observations_and_may_come_later(bench, tmp_path):

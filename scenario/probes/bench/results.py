@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -12,12 +12,15 @@ from typing import Any, BinaryIO
 from pydantic import TypeAdapter
 
 from scenario.models.base import WorldModel
+from scenario.models.openai_chat import ServerClient
+from scenario.models.options import Sampling
 from scenario.probes.bench.rows import Row
 from scenario.probes.judge import Scores
 from scenario.rollouts.output import locked
 from scenario_compiler.core.errors import ScenarioError
 
-FORMAT = "scenario.bench.row"
+FORMAT, VERSION = "scenario.bench.row", 1
+_SAMPLING = {*Sampling.model_fields, "extra_body"} - {"name"}
 _START = json.dumps({"format": FORMAT})[:-1].encode()
 
 
@@ -41,9 +44,11 @@ class Result:
 Keep = Callable[[Row, Result], None]
 
 
-def identity(model: WorldModel) -> str:
-    """Its name and sampling. A server's address is left out, so a resumed run may change it."""
-    sampling = getattr(model, "sampling", None)
+async def identity(model: WorldModel, options: Mapping[str, Any]) -> str:
+    """Its name, and the options that bear on what it writes. A resumed run may change the rest, and its address."""
+    if isinstance(model, ServerClient):
+        await model.meet()
+    sampling = {name: value for name, value in options.items() if name in _SAMPLING}
     return f"{model.name} {json.dumps(sampling, sort_keys=True, default=str)}" if sampling else model.name
 
 
@@ -60,7 +65,7 @@ def journal(path: Path | None, model: str, resume: bool) -> Iterator[tuple[dict[
 
         def keep(row: Row, result: Result) -> None:
             about = {name: getattr(row, name) for name in ("key", "place", "turn", "domain", "tool", "truth")}
-            line = {"format": FORMAT, "version": 1, "model": model, **about, **asdict(result)}
+            line = {"format": FORMAT, "version": VERSION, "model": model, **about, **asdict(result)}
             left = json.dumps(line).encode() + b"\n"
             try:
                 while left:
@@ -82,6 +87,8 @@ def _resumed(path: Path, file: BinaryIO, model: str) -> dict[str, Result]:
             continue
         try:
             record: dict[str, Any] = json.loads(line)
+            if record["format"] == FORMAT and record["version"] > VERSION:
+                raise ScenarioError(f"Cannot resume {path}: a later release wrote line {number}, so upgrade scenario.")
             theirs, key = record["model"], record["key"]
             found[key] = checked.validate_python({field.name: record[field.name] for field in fields(Result)})
         except (ValueError, KeyError, TypeError, RecursionError):

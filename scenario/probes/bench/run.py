@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from scenario.errors import ContextOverflow, SimulationError
 from scenario.models.base import WorldModel
@@ -28,6 +31,7 @@ class Bench:
     results: dict[str, Result]
     """By the rows' keys. It starts with those of an earlier run."""
     keep: Keep
+    judge_options: Mapping[str, Any] = field(default_factory=dict)
     judge_error: str | None = None
     _failures: list[Result] = field(default_factory=list)
     _has_answered: bool = False
@@ -36,14 +40,16 @@ class Bench:
         await pool.map("predicted", self._predict, [row for row in rows if row.key not in self.results])
         if self.judge is None:
             return
-        name, pairs = identity(self.judge), [(row, self.results[row.key]) for row in rows]
-        unjudged = [row for row, result in pairs if result.prediction is not None and result.judge != name]
-        for row in unjudged:  # Another judge's scores must not be reported as this one's.
-            self.results[row.key] = replace(self.results[row.key], judge=None, scores=None)
+        name, pairs = None, [(row, self.results[row.key]) for row in rows]
         try:
-            await pool.map("judged", self._judge, unjudged)
+            name = await identity(self.judge, self.judge_options)
+            unjudged = [row for row, result in pairs if result.prediction is not None and result.judge != name]
+            await pool.map("judged", partial(self._judge, name), unjudged)
         except SimulationError as error:
             self.judge_error = str(error)  # The predictions may have taken hours, so their figures are kept.
+        for _, result in pairs:
+            if result.judge != name:  # Another judge's scores must not be reported as this one's.
+                result.judge = result.scores = None
 
     async def _predict(self, row: Row) -> None:
         if len(self._failures) >= _MOST_FAILURES and not self._has_answered:
@@ -54,11 +60,11 @@ class Bench:
         self._failures += [result] * result.failed
         self.keep(row, result)
 
-    async def _judge(self, row: Row) -> None:
+    async def _judge(self, name: str, row: Row) -> None:
         result = self.results[row.key]
         assert self.judge
         result.scores = await judged_against(self.judge, result.prediction or "", row.truth)
-        result.judge = identity(self.judge)
+        result.judge = name
         self.keep(row, result)
 
 
@@ -67,9 +73,9 @@ async def predicted(model: WorldModel, row: Row) -> Result:
     try:
         result.prediction = await _asked(model, row, result, exchanges)
     except OutOfTries as error:
-        # To leave out a model's untagged text would raise its score, so the last try counts as it stands.
-        last = exchanges[-1].completion
-        if last and not last.cut_off and (text := read_reply(last).text):
+        # To leave out a model's untagged text would raise its score, so its last whole reply counts as it stands.
+        whole = [reply for exchange in reversed(exchanges) if (reply := exchange.completion) and not reply.cut_off]
+        if text := next(filter(None, (read_reply(reply).text for reply in whole)), None):
             result.prediction, result.untagged = text, True
         else:
             result.error = str(error)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # Each is the function `command` of the module of that name, which may also have a `Parser` of its own.
 COMMANDS = [
     *("new", "draft", "guide", "catalogue", "check", "compile", "run", "play", "test", "probe", "bench"),
-    *("rollout", "replay", "view", "export", "bake", "serve", "lsp"),
+    *("rollout", "compare", "replay", "view", "export", "bake", "serve", "lsp"),
 ]
 
 

@@ -61,6 +61,7 @@ Actions = Annotated[
     Path | None, typer.Option("--actions", metavar="FILE", help="The agent: actions in JSON, JSON Lines or YAML.")
 ]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")]
+PassReward = Annotated[float, typer.Option(metavar="X", help="The least reward that counts as a pass.")]
 ReportFormat = Annotated[Literal["text", "json"], typer.Option("--format")]
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from scenario.core.wording import printable
+from scenario.core.wording import aligned, printable
 from scenario.models.messages import Usage
 from scenario.rollouts.output import is_stream
 from scenario.rollouts.summary import NO_PERTURBATION, Summary, Tally
@@ -80,6 +80,7 @@ def summary_lines(summary: Summary, seconds: float) -> list[str]:
     rows += [_row("All", summary)] if len(summary.scenarios) > 1 else []
     width = max(len(row[0]) for row in rows)
     lines = [first.ljust(width) + "".join(cell.rjust(11) for cell in cells) for first, *cells in rows]
+    lines += [*_pass_lines(summary), *_cost_lines(summary)]
 
     earlier = f", after {summary.resumed:,} from the earlier run" if summary.resumed else ""
     lines += ["", f"Episodes played: {summary.episodes - summary.resumed:,} in {seconds:,.1f} s{earlier}."]
@@ -88,6 +89,27 @@ def summary_lines(summary: Summary, seconds: float) -> list[str]:
     lines += [f"Agent's tokens: {_tokens(summary.agent_usage)}."] if summary.agent_usage != Usage() else []
     lines.append(f"Invalid: {summary.invalid:,} ({summary.invalid_share:.1%}).")
     return lines + [f"  {count:,}× {error}" for error, count in summary.errors.most_common(_ERRORS_SHOWN)]
+
+
+def _pass_lines(summary: Summary) -> list[str]:
+    labels: list[str | None] = [*summary.scenarios, *([None] if len(summary.scenarios) > 1 else [])]
+    rows = [
+        [label or "All", str(k), f"{some.seeds:,}", str(some), str(summary.pass_all(k, label) if k > 1 else some)]
+        for label in labels
+        for k in sorted({1, summary.group})
+        if (some := summary.pass_at(k, label))
+    ]
+    heading = [f"Passes (reward {summary.pass_reward:g})", "k", "Seeds", "pass@k (95% interval)", "pass^k"]
+    return ["", aligned([heading, *rows])] if rows else []
+
+
+def _cost_lines(summary: Summary) -> list[str]:
+    rows = [
+        [f"{label}: {name}", f"{cost.seeds if cost else 0:,}", str(cost or "-")]
+        for label, costs in summary.costs.items()
+        for name, cost in costs.items()
+    ]
+    return ["", aligned([["Cost of a perturbation", "Seeds", "Reward lost (95% interval)"], *rows])] if rows else []
 
 
 def _reward(tally: Tally) -> str:

@@ -54,6 +54,10 @@ def command(
     invalid_reward: Annotated[
         float | None, typer.Option(metavar="X", help="The reward of an invalid episode. Default: none.")
     ] = None,
+    pass_reward: options.PassReward = 1.0,
+    ablate: Annotated[
+        bool, typer.Option("--ablate", help="Also plays each seed without each perturbation, to measure its cost.")
+    ] = False,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 1024,
     ray: Annotated[
         str | None, typer.Option(metavar="[ADDRESS]", help="Runs on Ray: on this cluster, or on a new local one.")
@@ -65,8 +69,9 @@ def command(
 ) -> None:
     """Play many episodes at once, and write a trace for each. The agent is the solution, unless another is given."""
     from scenario.cli.progress import Report
-    from scenario.rollouts.api import inputs_of, rollout, with_seeds
+    from scenario.rollouts.api import inputs_of, rollout, with_ablations, with_seeds
     from scenario.rollouts.runner import Destination
+    from scenario.rollouts.scores import read_pass_reward
 
     chosen = None if seeds is None else options.read_seeds(seeds)
     mix = _load(paths, options.Loader(sets, params, functions, root))
@@ -74,6 +79,9 @@ def command(
         raise typer.BadParameter("say which episodes to play, as in --seeds 0..99", param_hint="--seeds")
     # Before a model is loaded, which can take minutes.
     with_seeds(mix, chosen)
+    read_pass_reward(pass_reward)
+    if ablate:
+        with_ablations(mix.parts, agent)
     Destination(out, resume, overwrite, retry_invalid).check(*inputs_of(paths, mix), params, functions)
     with (
         options.opened_models(model, model_options, judge) as (world, judging),
@@ -91,6 +99,8 @@ def command(
             control=control,
             share=share,
             invalid_reward=invalid_reward,
+            pass_reward=pass_reward,
+            ablate=ablate,
             out=out,
             resume=resume,
             overwrite=overwrite,

@@ -18,6 +18,7 @@ from scenario.records import Control
 from scenario.rollouts.jobs import Job
 from scenario.rollouts.mixes import SUFFIXES, Mix, Part, part_of, read_mix
 from scenario.rollouts.runner import Destination, run
+from scenario.rollouts.scores import PASS_REWARD, read_pass_reward
 from scenario.rollouts.seeds import Seeds, Share, checked, read_seeds
 from scenario.rollouts.summary import Summary
 from scenario_compiler.core.errors import ScenarioError
@@ -41,6 +42,8 @@ def rollout(
     control: Control = "enforced",
     share: bool = True,
     invalid_reward: float | None = None,
+    pass_reward: float = PASS_REWARD,
+    ablate: bool = False,
     functions: Functions | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -66,6 +69,8 @@ def rollout(
         control: As for `Scenario.env`.
         share: Whether a group shares the world model's replies while its actions agree.
         invalid_reward: The reward of an invalid episode. By default it has none.
+        pass_reward: The least reward that counts as a pass, for the summary's `pass_at` and `pass_all`.
+        ablate: Also plays each seed without each perturbation, for the summary's `costs`. It needs an `agent`.
         functions: Python functions for the `extern fn`s of the files that are given by path.
         out: The JSON Lines file to write. With None, the traces stay in memory.
         resume: Plays only the episodes that `out` lacks.
@@ -100,10 +105,12 @@ def rollout(
     to.check(*inputs_of(sources, mix))
     _check_counts(group, concurrency)
     penalty = read_invalid_reward(invalid_reward)
+    least = read_pass_reward(pass_reward)
     parts, chosen = with_seeds(mix, seeds)
+    parts = with_ablations(parts, agent) if ablate else parts
     with contextlib.closing(make_agent(agent, agent_options)) as player:
         world, judging = (None if spec is None else shared_model(spec) for spec in (model, judge))
-        job = Job(parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty)
+        job = Job(parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty, least)
         return run(job, to, concurrency, ray, progress)
 
 
@@ -117,6 +124,19 @@ def with_seeds(mix: Mix, seeds: object) -> tuple[list[Part], Seeds]:
     sizes = [len(seeds_of(binding_of(part.scenario), ALL)) for part in mix.parts]
     parts = [part._replace(share=Share(end=size)) for part, size in zip(mix.parts, sizes, strict=True)]
     return parts, checked(range(max(sizes)))
+
+
+def with_ablations(parts: list[Part], agent: AgentSpec | None) -> list[Part]:
+    """Each part, followed by a copy of it for each perturbation that is switched off."""
+    if agent is None:
+        raise ScenarioError("An ablation needs an agent, since a `solution` may expect its perturbations: add --agent.")
+    if not any(program_of(part.scenario).perturbs for part in parts):
+        raise ScenarioError("There is nothing to ablate: no scenario of this rollout has a `perturb`.")
+    return [
+        part._replace(without=name)
+        for part in parts
+        for name in (None, *(trigger.name for trigger in program_of(part.scenario).perturbs))
+    ]
 
 
 def _load(path: Path, functions: Functions) -> Scenario:

@@ -13,6 +13,7 @@ from scenario.rollouts.summary import Summary, outcome_of
 from scenario.traces.files import BOM, Reader, is_json, is_torn, parse_trace
 from scenario.traces.inner import contents_of
 from scenario.traces.lines import Writer, line_of
+from scenario.traces.recorder import switched_off
 from scenario.traces.records import Trace
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
@@ -101,6 +102,8 @@ class Earlier:
         named = [part.scenario for part in self._job.parts if part.scenario.name == trace.scenario]
         if not named:
             return f"it is of {trace.scenario}, which this job does not play"
+        if switched_off(trace) and not any(part.without for part in self._job.parts):
+            return "it is from a run with --ablate"
         if all(program_of(scenario).source.text != trace.source for scenario in named) and trace.source:
             return f"{trace.file} has been edited since"
         if all(scenario.params != trace.params for scenario in named):

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import pairwise
 from typing import NamedTuple
 
 from scenario.agents.base import Agent, Seat
@@ -15,6 +16,7 @@ from scenario.models import WorldModel
 from scenario.models.openai_chat import ServerClient
 from scenario.records import Control, Start
 from scenario.rollouts.mixes import Part
+from scenario.rollouts.scores import PASS_REWARD
 from scenario.rollouts.seeds import Seeds, by_world, world_period
 from scenario.rollouts.summary import Outcome, outcome_of
 from scenario.traces.lines import Line, line_of
@@ -47,6 +49,7 @@ class Job:
     control: Control
     share: bool
     invalid_reward: float | None
+    pass_reward: float = PASS_REWARD
     digests: list[str] = field(init=False)
     """For each part. Seeds, servers' addresses and paths are left out, so a resumed run may change them."""
     periods: list[int] = field(init=False)
@@ -71,6 +74,7 @@ class Job:
         sources = sorted(text for key, text in program_of(part.scenario).files.contents.items() if key[:7] == "source:")
         sampling = [player and getattr(player, "sampling", {}) for player in (self.agent, self.model, self.judge)]
         facts = [sources, part.scenario.params, self.control, self.share, self.invalid_reward, sampling]
+        facts += [part.without] if part.without else []
         return blake2b(json.dumps(facts, sort_keys=True, default=str).encode(), digest_size=8).hexdigest()
 
     @property
@@ -96,19 +100,20 @@ class Job:
         return seed in self.seeds and self.parts[part].share.has(seed) and 0 <= member < self.group
 
     def tickets(self) -> Iterator[Ticket]:
-        """A group's members come together, to share replies, and so do a world's groups."""
-        for index, part in enumerate(self.parts):
-            for seed in filter(part.share.has, by_world(self.seeds, self.periods[index])):
-                yield from (Ticket(index, seed, member) for member in range(self.group))
+        """A group's members come together, to share replies, and so do its ablations and a world's groups."""
+        firsts = [index for index, part in enumerate(self.parts) if part.without is None]
+        for first, end in pairwise([*firsts, len(self.parts)]):
+            for seed in filter(self.parts[first].share.has, by_world(self.seeds, self.periods[first])):
+                yield from (Ticket(index, seed, member) for index in range(first, end) for member in range(self.group))
 
-    def world_of(self, ticket: Ticket) -> tuple[int, int]:
-        return ticket.part, ticket.seed % self.periods[ticket.part]
+    def world_of(self, ticket: Ticket) -> tuple[str, int]:
+        return self.parts[ticket.part].label, ticket.seed % self.periods[ticket.part]
 
     async def play(self, ticket: Ticket) -> Played:
         part = self.parts[ticket.part]
         env = part.scenario.env(self.model, control=self.control, judge=self.judge, share=self.share)
         job = self.digests[ticket.part]
-        altered(env, admission="queue")
+        altered(env, admission="queue", without=(part.without,) if part.without else ())
         seat = Seat(env, _NO_START, ticket.member)
         try:
             seat.start = await env.areset(ticket.seed)

@@ -30,6 +30,8 @@ class Part(NamedTuple):
     scenario: Scenario
     label: str
     share: Share = Share()
+    without: str | None = None
+    """The perturbation that is switched off, in an ablation of the part that has the same label."""
 
 
 class Mix(NamedTuple):

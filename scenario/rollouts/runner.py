@@ -47,7 +47,8 @@ class Destination:
 def run(
     job: Job, to: Destination, concurrency: int, ray: bool | str, progress: Callable[[Summary], object] | None
 ) -> Summary:
-    summary = Summary(planned=job.count(), scenarios={part.label: Tally() for part in job.parts})
+    tallies = {part.label: Tally() for part in job.parts}
+    summary = Summary(planned=job.count(), scenarios=tallies, group=job.group, pass_reward=job.pass_reward)
     unmet = loop.run(job.meet_servers())
     with contextlib.ExitStack() as stack:
         # A cluster that cannot be had must not cost the user a file.

@@ -45,6 +45,8 @@ class Settings:
     token_budget: int = TOKEN_BUDGET
     audit: bool = False
     """Record a verdict on each declaration, as `control="prompted"` always does."""
+    without: tuple[str, ...] = ()
+    """The perturbations that are switched off."""
     judged: bool = True
     """False leaves judged rewards out of the total."""
     recorded: Mapping[str, Value] | None = None
@@ -157,7 +159,7 @@ class Episode:
     )
 
     def __init__(self, instance: Instance, settings: Settings, state: dict[str, Value] | None = None) -> None:
-        self.instance = instance
+        self.instance = instance.without(settings.without) if settings.without else instance
         self.settings = settings
         self.host = Host(instance.program.files, instance.program.functions)
         self.state = State(instance.initial if state is None else state)

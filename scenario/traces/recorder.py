@@ -16,7 +16,7 @@ from scenario.traces.inner import sharing
 from scenario.traces.records import Change, Exchange, Opening, Trace, Turn, Usage, UserCall, Verdict
 from scenario.traces.sharing import Shared
 from scenario.traces.sources import large_files
-from scenario_compiler.core.errors import EvaluationError
+from scenario_compiler.core.errors import EvaluationError, ScenarioError
 from scenario_compiler.core.json_text import parse_json
 from scenario_compiler.core.patterns import searchable
 from scenario_compiler.core.values import plain
@@ -36,6 +36,7 @@ def record(episode: live.Episode, models: Models) -> Trace:
     source, is_stored = contents.pop(own), not has_large_state(instance)
     opening = _opening(episode)
     outside_turns = [*(opening.exchanges if opening else ()), *judgements]
+    options = {name: value for name in _OPTIONS if (value := getattr(settings, name)) != getattr(_DEFAULTS, name)}
     trace = Trace(
         scenario=program.name,
         seed=instance.seed,
@@ -68,9 +69,7 @@ def record(episode: live.Episode, models: Models) -> Trace:
         digests={key: file.digest for key, file in large.items()},
         externs=[(digest, plain(result)) for digest, result in (*instance.extern_calls, *episode.host.calls)],
         stores={store.name: kept for store in episode.stores.values() if (kept := store.record()) is not None},
-        options={
-            name: getattr(settings, name) for name in _OPTIONS if getattr(settings, name) != getattr(_DEFAULTS, name)
-        },
+        options=options | ({"without": list(settings.without)} if settings.without else {}),
     )
     return sharing(trace, Shared(large, instance=None if is_stored else instance))
 
@@ -79,7 +78,15 @@ def options_of(trace: Trace) -> dict[str, Any]:
     """The `Settings` that a trace recorded."""
     options = {name: trace.options[name] for name in _OPTIONS if name in trace.options}
     check_prompt_options(**{name: value for name, value in options.items() if name != "audit"})
-    return options
+    return options | {"without": switched_off(trace)}
+
+
+def switched_off(trace: Trace) -> tuple[str, ...]:
+    """The perturbations that the episode was played without."""
+    names = trace.options.get("without", [])
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ScenarioError("This trace is damaged at `options.without`: it should be a list of names.")
+    return tuple(names)
 
 
 def voided(trace: Trace, attempt: live.Attempt | None, error: Exception, reward: float | None = None) -> Trace:

@@ -8,6 +8,7 @@ from typing import Any
 
 from scenario.models.messages import Completion
 from scenario.runtime.replies import json_in, read_reply
+from scenario.traces.recorder import switched_off
 from scenario.traces.records import Exchange, Trace, Turn, UserCall
 from scenario.viewer.changes import shown_changes
 from scenario.viewer.outcomes import Grading, fault_of
@@ -54,6 +55,7 @@ def summary(trace: Trace, grading: Grading | None) -> Shown:
 def _facets(trace: Trace) -> list[tuple[str, str]]:
     """The settings that can each have a menu."""
     settings = {name: getattr(trace, name) or "none" for name in ("scenario", "agent", "model", "control")}
+    settings["without"] = ", ".join(switched_off(trace)) or "none"
     return [*settings.items(), *((f"param:{name}", _choice(value)) for name, value in trace.params.items())]
 
 

@@ -11,12 +11,13 @@ import pytest
 import scenario
 from scenario.adapters.trl import Factory
 from scenario.replays.player import Replay
+from scenario.rollouts.scores import Measure
 from scenario.rollouts.summary import Summary, Tally
 from tests.support.docstrings import run_examples
 
 # These need extras that `make test` lacks. Their text is checked here, and their examples run in their own suites.
 APART = {"trl.dataset", "verifiers.ScenarioTaskset"}
-RETURNED = [Factory, Replay, Summary, Tally]
+RETURNED = [Factory, Measure, Replay, Summary, Tally]
 PLUGINS = [getattr(scenario.plugins, name) for name in scenario.plugins.__all__]
 
 

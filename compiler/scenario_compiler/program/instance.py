@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
+from collections.abc import Container
 from functools import cached_property
 
 from scenario_compiler.analysis.sites import TASK_DEFAULTS
@@ -131,6 +132,12 @@ class Instance:
         """The same draw, with no perturbation or event."""
         twin = copy.copy(self)
         twin.perturbs, twin.events = [], []
+        return twin
+
+    def without(self, names: Container[str]) -> Instance:
+        """The same draw, less these perturbations. Each trigger has its own dice, so no other's luck moves."""
+        twin = copy.copy(self)
+        twin.perturbs = [schedule for schedule in self.perturbs if schedule.trigger.name not in names]
         return twin
 
     @property

@@ -123,6 +123,23 @@ def test_a_benchmark_row_asks_for_the_tags_once(bench, tmp_path):
     assert [m["content"] for m in messages] == ["S", prompts[0].removesuffix(request), responses[0], prompts[1]]
 
 
+def test_the_tool_is_read_from_each_domains_action(bench):
+    actions = {
+        "mcp/stat": '```json\n{"arguments": {"name": "x"}, "name": "stat"}\n```',
+        "terminal/keystrokes": '```json\n[{"duration": 1, "keystrokes": ""}]\n```',
+        "web/browser_click": 'browser_click(element="Go", ref="e1")',
+        "os/pyautogui.click": "```python\nimport pyautogui\n# Click it (once)\npyautogui.click(1, 2)\n```",
+        "android/long_press": '{"index": 2, "action_type": "long_press"}',
+        "swe/(unknown)": "DONE",
+    }
+    rows = [
+        {"task": f"bench/{name.split('/')[0]}", "prompt": [f"**Action:**\n{action}\n\nThink."], "response": ["ok"]}
+        for name, action in actions.items()
+    ]
+    write("rows.jsonl", rows)
+    assert bench("junk", file="rows.jsonl")[1]["tools"].keys() == actions.keys()
+
+
 @pytest.mark.parametrize("model", ["silent", "flaky"])
 def test_a_row_with_no_reply_is_counted_apart(bench, tmp_path, model):
     (tmp_path / "down").touch()
@@ -210,6 +227,7 @@ def test_a_larger_sample_resumes_a_smaller_one(bench, tmp_path):
         ('{"prompt": ["a"], "resp', "line 3: it is torn"),
         ('{"prompt": ["a", "b"], "response": ["c"]}', "line 3: its `prompt` has 2 turns"),
         ('{"system_str": "", "prompt": ["a"]}', "line 3: its `response` is not a list"),
+        ('{"prompt": ["a"], "response": ["b"], "current_prompt": "c", "turn_idx": 2}', "line 3: its `turn_idx` is 2"),
         ('{"format": "scenario.trace"}', "line 3: it is a trace"),
     ],
 )

@@ -15,12 +15,12 @@ from scenario.probes.bench.results import Result
 from scenario.probes.bench.rows import Row
 from scenario.probes.bench.run import Bench
 from scenario.probes.judge import DIMENSIONS
-from scenario_compiler.core.values import preview
 
 Report = dict[str, Any]
 
 _TOTALS = ("untagged", "calls", "prompt_tokens", "generated_tokens")
 _NOTES_SHOWN = 3
+_WIDTH = 160
 
 
 class _Marked(NamedTuple):
@@ -134,8 +134,12 @@ def _examples(report: Report) -> list[str]:
     lines = ["The worst rows:"] * bool(report["worst"])
     for row in report["worst"]:
         lines.append(f"{row['place']}, turn {row['turn']}, {row['tool']}: fields {row['fields']:.2f}")
-        lines += [f"  real:      {preview(row['truth'], 160)}", f"  predicted: {preview(row['prediction'], 160)}"]
+        lines += [f"  real:      {_start(row['truth'])}", f"  predicted: {_start(row['prediction'])}"]
     return lines
+
+
+def _start(text: str) -> str:
+    return text[:_WIDTH] + "…" * (len(text) > _WIDTH) or "(empty)"
 
 
 def _notes(report: Report) -> list[str]:

@@ -29,9 +29,8 @@ from scenario_compiler.schema.tool_files import list_tools, read_tool
 
 _LOGS_DOMAIN = "mcp"
 _ACTION = "**Action:**"
-_TOOL = re.compile(
-    r'\s*(?:```\w*\s*)?(?:\[\s*)?(?:\{\s*"(?:name|action_type)":\s*"([^"]+)"|\{\s*"(keystrokes)"|([\w.]+)\()'
-)
+_UNKNOWN = "(unknown)"
+_CALL = re.compile(r"^(?:await )?([\w.]+)\(", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -144,16 +143,30 @@ def _benchmark_row(record: dict[str, Any], path: Path, place: str) -> Row:
     prompt = record.get("current_prompt") or prompts[last]
     if not isinstance(system, str) or not isinstance(prompt, str):
         raise ValueError("its `system_str` and its `current_prompt` must be text")
+    if turn > len(prompts) and _without_request(prompt) != _without_request(prompts[last]):
+        raise ValueError(f"its `turn_idx` is {turn}, but its `response` ends with turn {len(responses)}")
     history = [
         (_without_request(asked), f"{HEADING}\n{_observation(answer)}")
         for asked, answer in zip(prompts[:last], responses[:last], strict=True)
     ]
-    found = _TOOL.match(prompt.partition(_ACTION)[2])
-    tool = found[found.lastindex or 0] if found else "(unknown)"
-    domain = str(record.get("task") or "(unknown)")
+    tool, domain = _tool_in(prompt), str(record.get("task") or _UNKNOWN).rpartition("/")[2]
     episode = f"{path}, {domain}, {record.get('id', place)}"
     asked = prompt if _without_request(prompt) != prompt else f"{prompt}\n\n{REMINDER}"
     return Row(f"{path}, {place}", episode, turn, domain, tool, system, history, asked, _observation(responses[last]))
+
+
+def _tool_in(prompt: str) -> str:
+    """An action is a record, a list of keystrokes, or code."""
+    action = re.sub(r"^\s*(```.*\n\s*)?", "", prompt.partition(_ACTION)[2])
+    try:
+        value = json.JSONDecoder().raw_decode(action)[0]
+    except (ValueError, RecursionError):
+        return found[1] if (found := _CALL.search(action)) else _UNKNOWN
+    if isinstance(value, list):
+        value = value[0] if value else {"keystrokes": ""}
+    if not isinstance(value, dict):
+        return _UNKNOWN
+    return "keystrokes" if "keystrokes" in value else str(value.get("name") or value.get("action_type") or _UNKNOWN)
 
 
 def _texts(record: dict[str, Any], key: str) -> list[str]:

@@ -14,7 +14,12 @@ from tests.support.scripted import source
 CORE = """CompileError Compiled Diagnostic Env EvaluationError Scenario ScenarioError SimulationError Start Step Trace
 WorldModel load loads mcp_service read_traces replay rollout world_model"""
 MODELS = "Completion ContextOverflow Request Usage WorldModel world_model"
-ADAPTERS = {"gymnasium": ["ScenarioEnv"], "trl": ["dataset", "environment_factory"], "verifiers": ["ScenarioTaskset"]}
+ADAPTERS = {
+    "gymnasium": ["ScenarioEnv"],
+    "text": ["TextEnv", "TextStep"],
+    "trl": ["dataset", "environment_factory"],
+    "verifiers": ["ScenarioTaskset"],
+}
 
 
 @pytest.mark.parametrize(("module", "names"), [(scenario, CORE), (scenario.models, MODELS)])

@@ -1,4 +1,4 @@
-"""Scenarios as environments of other frameworks. Each module needs its own extra, and is imported on first use."""
+"""Scenarios as environments of other frameworks. Each is imported on first use, since most need an extra."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,6 @@ from typing import TYPE_CHECKING, Any
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("gymnasium", "trl", "verifiers"):
+        if name in ("gymnasium", "skyrl", "text", "trl", "verifiers", "verl"):
             return import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -96,7 +96,7 @@ class Session:
                     self.env.close()
 
     def _act(self, action: object) -> Reply:
-        if not self._is_live():
+        if not self.is_live():
             return Reply(OVER, failed=True)
         if self.failed_opening:
             return self.void(self.failed_opening)
@@ -116,7 +116,7 @@ class Session:
                     await self.env.aclose()
 
     async def _aact(self, action: object) -> Reply:
-        if not self._is_live():
+        if not self.is_live():
             return Reply(OVER, failed=True)
         if self.failed_opening:
             return self.void(self.failed_opening)
@@ -134,7 +134,7 @@ class Session:
             self._on_end(self)
         return Reply(OVER, failed=True)
 
-    def _is_live(self) -> bool:
+    def is_live(self) -> bool:
         if self.start is None:
             raise ScenarioError("No episode has started: call reset() first.")
         return not self.done

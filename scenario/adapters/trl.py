@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from scenario.adapters.inputs import dataset_seeds, params_in
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.trace_log import TraceLog
 from scenario.api.inner import instance_of, program_of
-from scenario.core.inputs import ALL, All, seeds_of
+from scenario.core.inputs import All
 from scenario.runtime.submission import Submission
 from scenario_compiler.core.errors import ScenarioError
 
@@ -85,17 +85,11 @@ def dataset(scn: Scenario, seeds: Iterable[int] | All, params: Params | None = N
     shared = {"params": json.dumps(dict(params or {})), "environment": scn.name}
     has_system = "system" in program_of(scn).analysis.task
     rows: list[dict[str, Any]] = []
-    if isinstance(seeds, str) and seeds == ALL:
-        seeds = seeds_of(instance_of(scn, 0, params).binding, ALL)
-    for seed in seeds:
-        if not hasattr(seed, "__index__") or not -(2**63) <= seed < 2**63:
-            raise ScenarioError(f"A dataset's seed is an integer of at most 64 bits, not {seed!r}.")
+    for seed in dataset_seeds(scn, seeds, params):
         # Drawing an episode can mean building a world, so only the first is drawn unless the prompt needs it.
         system = instance_of(scn, seed, params).task_text("system") if has_system or not rows else ""
         prompt = [{"role": "system", "content": system}] if system else []
-        rows.append({"prompt": [*prompt, {"role": "user", "content": ""}], "seed": operator.index(seed), **shared})
-    if not rows:
-        raise ScenarioError("A dataset needs at least one seed.")
+        rows.append({"prompt": [*prompt, {"role": "user", "content": ""}], "seed": seed, **shared})
     return Dataset.from_list(rows)
 
 
@@ -186,7 +180,7 @@ class _Environment:
                 "The row has no `seed`, and a group's rollouts must share one: "
                 "pass train_dataset=scenario.adapters.trl.dataset(scn, seeds)."
             )
-        start = self._session.reset(seed, _params_in(params))
+        start = self._session.reset(seed, params_in(params))
         if self._session.tools != self._tools:
             raise ScenarioError(
                 "This row's `params` change a tool's schema, which TRL reads only once: give them to scenario.load()."
@@ -215,14 +209,3 @@ class _Environment:
     @property
     def trace(self) -> Trace:
         return self._session.trace
-
-
-def _params_in(cell: object) -> Params | None:
-    try:
-        params = json.loads(cell) if isinstance(cell, str) else cell
-    except ValueError:
-        params = cell
-    if not isinstance(params, Mapping | None):
-        raise ScenarioError(f"A row's `params` is a record, or one as JSON text, not {cell!r}.")
-    # In a column of records, Arrow puts None for each key that only other rows have.
-    return {name: value for name, value in cell.items() if value is not None} if isinstance(cell, Mapping) else params

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import verifiers.v1 as vf
 from pydantic import Field, FiniteFloat
 
+from scenario.adapters.inputs import model_named, scenario_named
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
 from scenario.api.inner import altered, episode_of, instance_of, program_of
-from scenario.api.scenarios import Scenario, load
-from scenario.core.functions import functions_in
 from scenario.core.inputs import All, seed_range, seeds_of, typed_params
 from scenario.errors import SimulationError
-from scenario.models import WorldModel, world_model
 from scenario.records import Control
 from scenario.runtime.submission import Submission
 from scenario.runtime.user.conversation import opening_of
@@ -63,23 +59,12 @@ class ScenarioConfig(vf.TasksetConfig):
     task: ScenarioTaskConfig = ScenarioTaskConfig()
 
 
-@lru_cache(maxsize=64)
-def _scenario(file: str, functions: str | None) -> Scenario:
-    program = program_of(load(file))
-    program.functions = functions_in(Path(functions), program.externs) if functions else {}
-    return Scenario(program)
-
-
-@lru_cache(maxsize=8)
-def _model(spec: str | None, options: str = "{}") -> WorldModel | None:
-    return None if spec is None else world_model(spec, **json.loads(options))
-
-
 class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
     async def setup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
         config, data = self.config, self.data
-        model = _model(config.model, json.dumps(config.model_options))
-        env = _scenario(data.file, data.functions).env(model, control=config.control, judge=_model(config.judge))
+        model = model_named(config.model, config.model_options)
+        scn = scenario_named(data.file, data.functions)
+        env = scn.env(model, control=config.control, judge=model_named(config.judge))
         session = Session(env, config.invalid_reward, submits=False)
         await asyncio.to_thread(instance_of, env.scenario, data.seed, data.params)  # A world takes a while to build.
         await session.areset(data.seed, data.params)
@@ -155,8 +140,8 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
             raise ScenarioError("Name the scenario: --env.taskset.file FILE.scn")
         file = str(config.file if families_at(config.file) else config.file.absolute())
         functions = config.functions and str(config.functions.absolute())
-        _scenario.cache_clear()  # The file may have been edited.
-        scn = _scenario(file, functions)
+        scenario_named.cache_clear()  # The file may have been edited.
+        scn = scenario_named(file, functions)
         require_reward(scn)
         params = typed_params(program_of(scn), config.params)
         session = Session(altered(scn.env(), admission=None), submits=False)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scenario.agents.base import Agent, Seat, move_of
-from scenario.agents.messages import Message, has_user, offered, opening, tool_result
+from scenario.agents.messages import Message, has_user, offered, opening, result_of
 from scenario.agents.scripts import Move
 from scenario.agents.slips import UNREAD, holds_unread_call
 from scenario.api.inner import episode_of
@@ -19,6 +20,8 @@ from scenario.runtime.submission import SUBMIT
 from scenario.runtime.user.person import missing_opening
 from scenario_compiler.analysis.tool_specs import SAY
 from scenario_compiler.core.dice import key_of
+
+OUT_OF_ROOM = "The agent's context window was full, so the episode ended with no answer."
 
 
 @dataclass(slots=True)
@@ -64,35 +67,35 @@ class ChatAgent(Agent):
             seat.usage += usage
             seat.said.append(message)
             messages.append(message)
-            if "tool_calls" in message:
-                await _call_tools(seat, chat, message["tool_calls"])
-            elif slip or holds_unread_call(message, chat.tools):
-                step = await seat.move(Move("step", Malformed(slip or UNREAD)))
-                messages.append({"role": "user", "content": step.observation})
-            elif has_user(start.tools) and message["content"].strip():
-                step = await seat.move(Move("step", {"name": SAY, "arguments": {"message": message["content"]}}))
-                messages.append({"role": "user", "content": step.observation})
-            else:
-                await seat.move(Move("submit", message["content"]))
+            chat.calls += len(message.get("tool_calls", ()))
+            for move, call in moves_in(message, slip, start.tools, lambda: env.done):
+                messages.append(result_of(call, (await seat.move(move)).observation))
+
+
+def moves_in(
+    message: Message, slip: str | None, tools: list[dict[str, Any]], is_over: Callable[[], bool]
+) -> Iterator[tuple[Move, Message | None]]:
+    """What a message does in an episode with these tools: each move, with its call if it is one.
+
+    Each call is a turn. Those after the end of the episode never ran, so they leave the message.
+    """
+    if "tool_calls" in message:
+        for number, call in enumerate(calls := message["tool_calls"], 1):
+            function = call["function"]
+            yield move_of(function) if function["name"] == SUBMIT else Move("step", function), call
+            if is_over():
+                del calls[number:]
+    elif slip or holds_unread_call(message, offered(tools)):
+        yield Move("step", Malformed(slip or UNREAD)), None
+    elif has_user(tools) and message["content"].strip():
+        yield Move("step", {"name": SAY, "arguments": {"message": message["content"]}}), None
+    else:
+        yield Move("submit", message["content"]), None
 
 
 async def _out_of_room(seat: Seat, error: ContextOverflow) -> None:
     """The episode is scored as it stands. Were it dropped, a policy could escape any penalty by writing a lot."""
     if not seat.said:
         raise AgentFailed(f"The agent failed. {error}") from None
-    note_on_last_turn(episode_of(seat.env), "The agent's context window was full, so the episode ended with no answer.")
+    note_on_last_turn(episode_of(seat.env), OUT_OF_ROOM)
     await seat.move(Move("submit", ""))
-
-
-async def _call_tools(seat: Seat, chat: Chat, calls: list[Message]) -> None:
-    """Each call is a turn. Those after the end of the episode never ran, so they leave the message."""
-    for number, call in enumerate(calls, 1):
-        chat.calls += 1
-        function = call["function"]
-        move = move_of(function) if function["name"] == SUBMIT else Move("step", function)
-        step = await seat.move(move)
-        if move.kind == "step":
-            chat.messages.append(tool_result(call, step.observation))
-        if step.done:
-            del calls[number:]
-            return

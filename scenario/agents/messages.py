@@ -47,6 +47,20 @@ def tool_result(call: Message, observation: str) -> Message:
     return {"role": "tool", "tool_call_id": call["id"], "content": observation}
 
 
+def result_of(call: Message | None, observation: str) -> Message:
+    """What answers a message with no call comes in the user's role."""
+    return tool_result(call, observation) if call else {"role": "user", "content": observation}
+
+
+def with_objects(message: Message) -> Message:
+    """Each call's `arguments` as an object, which is what chat templates expect."""
+    calls = [
+        {**call, "function": {**call["function"], "arguments": arguments_of(call)}}
+        for call in message.get("tool_calls", ())
+    ]
+    return {**message, "tool_calls": calls} if calls else message
+
+
 def arguments_of(call: Message) -> dict[str, Any]:
     """Empty where the agent wrote no JSON object."""
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from scenario.agents.messages import Message, arguments_of, call_id, has_user, offered, opening, tool_call, tool_result
+from scenario.agents.messages import Message, call_id, has_user, offered, opening, tool_call, tool_result, with_objects
 from scenario.runtime.actions import Malformed, name_and_arguments
 from scenario.runtime.submission import SUBMIT
 from scenario.traces.records import Trace, Turn
@@ -32,15 +32,7 @@ def chat_rows(trace: Trace) -> Iterator[dict[str, Any]]:
 def trl_rows(trace: Trace) -> Iterator[dict[str, Any]]:
     """A call's `arguments` are an object, as chat templates expect."""
     for row in chat_rows(trace):
-        yield row | {"messages": [_with_objects(message) for message in row["messages"]]}
-
-
-def _with_objects(message: Message) -> Message:
-    calls = [
-        {**call, "function": {**call["function"], "arguments": arguments_of(call)}}
-        for call in message.get("tool_calls", ())
-    ]
-    return {**message, "tool_calls": calls} if calls else message
+        yield row | {"messages": [with_objects(message) for message in row["messages"]]}
 
 
 def transcript(trace: Trace) -> list[Message]:

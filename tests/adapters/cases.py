@@ -62,6 +62,11 @@ def solution_calls(seed):
     return [call(turn.tool, **turn.args) for turn in solve(scenario.load(REFUND_DESK), seed).trace.turns]
 
 
+def written(*calls):
+    """Calls as the text that a Qwen model generates for them."""
+    return "\n".join(f"<tool_call>\n{json.dumps(made)}\n</tool_call>" for made in calls)
+
+
 def recipe(heading, language="python", addresses=None):
     """A code block of docs/training.md, with the test's own servers in place of each port that it names."""
     section = (ROOT / "docs/training.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]

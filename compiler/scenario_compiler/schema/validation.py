@@ -130,6 +130,11 @@ class Validator:
         """Text that stands where no text is allowed is read as JSON, and `100.0` is taken for an integer."""
         return dict(value) if self._is_simple(value) else self._coerce(value, [self.schema])
 
+    def types_of(self, field: str) -> set[str]:
+        """The JSON types that a field of the record may have. There are none for a field that it does not declare."""
+        members = [_member(record, field) for record in self._options(self.schema, 0)]
+        return {kind for member in members for option in self._options(member, 0) for kind in _types(option)}
+
     def _coerce(self, value: Value, schemas: list[Any]) -> Value:
         options = [option for schema in schemas for option in self._options(schema, 0)]
         allowed = {kind for option in options for kind in _types(option)}

@@ -9,11 +9,18 @@ from scenario_compiler.text.replies import json_collection
 _NAMES = "(?:seed:)?think|thinking|thought|reasoning"
 # A tag in quotes is spoken of, not used.
 _TAG = re.compile(
-    rf"(?P<opens>(?<![`'\"])(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>))"
+    rf"(?P<opens>(?<![`'\"])(?:<(?:{_NAMES})>|\[THINK\]|◁think▷|<\|channel\|>analysis<\|message\|>"
+    r"|<\|channel>thought))"
     rf"|(?<!`)</(?:{_NAMES})>|</(?:{_NAMES})>(?!`)"
-    r"|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>",
+    r"|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>",
     re.IGNORECASE,
 )
+
+
+def is_unclosed(content: str) -> bool:
+    """Whether it ends in the middle of its thinking."""
+    tags = list(_TAG.finditer(content))
+    return bool(tags and tags[-1]["opens"]) and json_collection(content.strip()) is None
 
 
 def apart(content: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from scenario.agents.base import Agent
+from scenario.core.functions import function_named
 from scenario_compiler.core.errors import ScenarioError
 
 AgentSpec: TypeAlias = str | Sequence[str] | Callable[..., Any]
@@ -35,8 +36,7 @@ def _without_server(spec: AgentSpec | None) -> Agent:
         return SolutionAgent()
     if callable(spec):
         return FunctionAgent(spec)
-    path, _, name = spec.rpartition(":") if isinstance(spec, str) else ("", "", "")
-    if path.endswith(".py"):
-        return FileAgent(path, name)
+    if found := function_named(spec):
+        return FileAgent(found)
     # The spec is not repeated, since what looks like an address may hold a key.
     raise ScenarioError(f"That names no agent: give {_FORMS}.")

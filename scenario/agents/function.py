@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import os
 import random
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from scenario.agents.chat import Chat, ChatAgent, Said
 from scenario.agents.messages import read_message
 from scenario.core import loop
-from scenario.core.functions import namespace_of
+from scenario.core.functions import FromFile, resolved
 from scenario.core.wording import cause_of
 from scenario.errors import AgentFailed, ContextOverflow
 from scenario.models.messages import Usage
@@ -49,15 +48,11 @@ class FunctionAgent(ChatAgent):
 
 
 class FileAgent(FunctionAgent):
-    """It pickles as a path and a name, so a worker process can load it."""
+    """It pickles as `FromFile` does, so a worker process can load it."""
 
-    def __init__(self, path: str, name: str) -> None:
-        self._place = os.path.abspath(path), name
-        function = namespace_of(self._place[0]).get(name)
-        if not callable(function):
-            raise ScenarioError(f"{path} defines no function `{name}`.")
-        super().__init__(function)
-        self.name = name
+    def __init__(self, found: FromFile) -> None:
+        super().__init__(resolved(found))
+        self.name, self._found = found.name, found
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FileAgent, self._place
+        return FileAgent, (self._found,)

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from scenario.cli import options
+from scenario.core.inputs import read_text
 from scenario.core.outputs import check_writable
-from scenario_compiler.core.errors import Fault, ScenarioError
+from scenario_compiler.core.errors import ScenarioError
 
 _LOG_SECONDS = 10.0
 
@@ -50,7 +51,7 @@ def command(
         raise typer.BadParameter("give --tools or --system, not both", param_hint="--tools")
     check_writable(out, *paths, tools, system)
     _check_output(out, resume, overwrite)
-    reader = Reader(_text_of(system) if system else None, tools_in(tools) if tools else [], skip_bad_lines)
+    reader = Reader(read_text(system) if system else None, tools_in(tools) if tools else [], skip_bad_lines)
     rows = sample(reader.read(paths), limit)
     with options.opened_models(model, model_options, judge) as (world, judging):
         assert world
@@ -81,15 +82,6 @@ def _check_output(out: Path | None, resume: bool, overwrite: bool) -> None:
         raise typer.BadParameter("give a file: the report goes to standard output", param_hint="--output")
     if out and not (resume or overwrite):
         refuse_existing(out)
-
-
-def _text_of(path: Path) -> str:
-    from scenario_compiler import data
-
-    try:
-        return data.read(path)
-    except Fault as fault:
-        raise ScenarioError(f"C{fault.message[1:]}.") from None
 
 
 class _Progress:

@@ -13,23 +13,12 @@ from scenario.traces.records import Exchange, Trace, Turn, Usage, UserCall
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.values import preview
 from scenario_compiler.prompt.facts import path_text
-from scenario_compiler.schema.validation import JsonSchema, type_text
 
 _LONGEST = 16  # Lines of an observation, unless all is asked for.
 
 
 def tokens(usage: Usage) -> str:
     return f"{usage.prompt:,} prompt tokens ({usage.cached:,} cached), {usage.generated:,} generated"
-
-
-def signature(tool: str, parameters: JsonSchema) -> str:
-    """An argument that may be left out has a `?`."""
-    required = parameters.get("required", ())
-    arguments = (
-        f"{name}{'' if name in required else '?'}: {type_text(schema, parameters)}"
-        for name, schema in parameters.get("properties", {}).items()
-    )
-    return f"{tool}({', '.join(arguments)})"
 
 
 def _call(call: Turn | UserCall) -> str:

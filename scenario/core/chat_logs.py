@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from scenario_compiler import data
-from scenario_compiler.core.errors import Fault, ScenarioError
+from scenario.core.inputs import read_text
+from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.core.json_text import parse_json
 
 T = TypeVar("T")
@@ -66,13 +66,9 @@ def read_chat_log(path: Path, skip_bad_lines: bool = False) -> ChatLog:
 
 def read_records(path: Path, read: Callable[[Any, str], T], skip_bad_lines: bool) -> tuple[list[T], list[str]]:
     """What `read` makes of each record and its place, then the faults. It raises `ValueError` for a bad record."""
-    try:
-        text = data.read(path)
-    except Fault as fault:
-        raise ScenarioError(f"C{fault.message[1:]}.") from None
     found: list[T] = []
     faults: list[str] = []
-    for place, written in _records(text):
+    for place, written in _records(read_text(path)):
         try:
             found.append(read(parse_json(written) if isinstance(written, str) else written, place))
         except json.JSONDecodeError as error:

@@ -25,7 +25,7 @@ def namespace_of(path: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class _FromFile:
+class FromFile:
     """It pickles as a path and a name, so a worker process can load it."""
 
     path: str
@@ -35,22 +35,22 @@ class _FromFile:
         return namespace_of(self.path)[self.name](*arguments)
 
 
-def function_named(spec: object) -> _FromFile | None:
+def function_named(spec: object) -> FromFile | None:
     """The function that `FILE.py:NAME` names, or None for a spec of another form."""
     path, _, name = spec.strip().rpartition(":") if isinstance(spec, str) else ("", "", "")
     if not path.endswith(".py") or "://" in path:
         return None
     if not callable(namespace_of(os.path.abspath(path)).get(name)):
         raise ScenarioError(f"{path} defines no function `{name}`.")
-    return _FromFile(os.path.abspath(path), name)
+    return FromFile(os.path.abspath(path), name)
 
 
 def resolved(bound: Callable[..., Any]) -> Callable[..., Any]:
     """The class or function itself, where a file's name for it was bound."""
-    return namespace_of(bound.path)[bound.name] if isinstance(bound, _FromFile) else bound
+    return namespace_of(bound.path)[bound.name] if isinstance(bound, FromFile) else bound
 
 
 def functions_in(path: Path, names: list[str]) -> Functions:
     """Those of `names` that the file defines."""
     absolute = os.path.abspath(path)
-    return {name: _FromFile(absolute, name) for name in names if callable(namespace_of(absolute).get(name))}
+    return {name: FromFile(absolute, name) for name in names if callable(namespace_of(absolute).get(name))}

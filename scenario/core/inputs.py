@@ -75,6 +75,16 @@ def read_data(path: Path) -> Any:
         raise ScenarioError(fault.message + (f" ({fault.hint})" if fault.hint else "")) from None
 
 
+def read_text(path: Path) -> str:
+    """A text file of the user's, in any encoding that `read` detects."""
+    from scenario_compiler import data
+
+    try:
+        return data.read(path)
+    except Fault as fault:
+        raise ScenarioError(f"C{fault.message[1:]}.") from None  # The message begins "cannot read".
+
+
 def read_program(
     path: Path | str, module: bool = False, params: Mapping[str, Any] | None = None, root: Path | None = None
 ) -> Program:

@@ -18,7 +18,7 @@ from scenario_compiler.program.tools import Tool
 from scenario_compiler.text.thinking import apart
 
 _FORM = 'Send a tool call: {"name": "…", "arguments": {…}}.'
-_CALL_AS_TEXT = re.compile(r"(?:\[\s*)?\{")
+CALL_AS_TEXT = re.compile(r"(?:\[\s*)?\{")
 # Well under the language's own limit, so that a body can store or wrap whatever it is given.
 _DEEPEST = 64
 
@@ -121,7 +121,7 @@ def _depth(value: Value) -> int:
 
 def _from_text(text: str, has_user: bool) -> Value:
     stripped = text.strip()
-    if _CALL_AS_TEXT.match(stripped):
+    if CALL_AS_TEXT.match(stripped):
         return _parsed(stripped, "the action")
     if has_user and stripped:
         return {"name": SAY, "arguments": {"message": text}}

@@ -54,15 +54,19 @@ class Exact(Answerer):
         return reply
 
 
-class Model(Answerer):
-    """The world model writes the reply. `replaced` answered the built-in tool of the same name, and still listens."""
+class Replacement(Answerer):
+    """`replaced` answers the built-in or imported tool of the same name, and still hears what the agent was shown."""
 
-    def __init__(self, replaced: Answerer | None = None) -> None:
+    def __init__(self, replaced: Answerer | None) -> None:
         self.replaced = replaced
-
-    def answer(self, turn: Turn) -> Asking[Reply | None]:
-        return simulate(turn, _FREE)
 
     def observe(self, turn: Turn, own: Reply | None, shown: Reply) -> None:
         if self.replaced:
             self.replaced.observe(turn, own, shown)
+
+
+class Model(Replacement):
+    """The world model writes the reply."""
+
+    def answer(self, turn: Turn) -> Asking[Reply | None]:
+        return simulate(turn, _FREE)

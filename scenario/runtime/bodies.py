@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scenario.runtime.answerers import Answerer
+from scenario.runtime.answerers import Replacement
 from scenario.runtime.simulation import simulate
 from scenario.runtime.tries import Asking
 from scenario.runtime.turn import Turn
@@ -19,11 +19,8 @@ from scenario_compiler.evaluator.statements import Returned
 from scenario_compiler.syntax import nodes
 
 
-class Body(Answerer):
-    """`replaced` answers the built-in or imported tool of the same name, which is what `default()` asks for."""
-
-    def __init__(self, replaced: Answerer | None) -> None:
-        self.replaced = replaced
+class Body(Replacement):
+    """`default()` hands the call to `replaced`."""
 
     def answer(self, turn: Turn) -> Asking[Reply | None]:
         tool, episode = turn.tool, turn.episode
@@ -78,7 +75,3 @@ class Body(Answerer):
             raise EvaluationError(place, message)
         call.args = {**replaced.defaults, **call.args, **given}
         return self.replaced.answer(turn)
-
-    def observe(self, turn: Turn, own: Reply | None, shown: Reply) -> None:
-        if self.replaced:
-            self.replaced.observe(turn, own, shown)

@@ -155,6 +155,11 @@ class Grammar(NamedTuple):
 TAGS_ONLY = Grammar()
 
 
+def escaped(text: str) -> str:
+    """A pattern for just this text. Unlike `re.escape`, it escapes only what has a meaning in a pattern."""
+    return re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", text)
+
+
 def stating(facts: Sequence[Value]) -> str | None:
     """A pattern for a tagged reply that comes to each of a few short facts early, or None for other facts."""
     texts = [to_text(fact) for fact in facts if not isinstance(fact, (list, dict))]
@@ -162,5 +167,5 @@ def stating(facts: Sequence[Value]) -> str | None:
         return None
     if not all(len(text) <= _LONGEST_FACT and text.isprintable() for text in texts):
         return None
-    stated = "".join(_LEAD + re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", text) for text in texts)
+    stated = "".join(_LEAD + escaped(text) for text in texts)
     return f"{OPEN}{stated}{_REST}{CLOSE}"

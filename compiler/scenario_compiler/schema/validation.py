@@ -246,6 +246,16 @@ def _plainly_fits(value: Value, schema: Any) -> bool:
     return True
 
 
+def signature(tool: str, parameters: JsonSchema) -> str:
+    """A tool with its arguments' types. An argument that may be left out has a `?`."""
+    required = parameters.get("required", ())
+    arguments = (
+        f"{name}{'' if name in required else '?'}: {type_text(schema, parameters)}"
+        for name, schema in parameters.get("properties", {}).items()
+    )
+    return f"{tool}({', '.join(arguments)})"
+
+
 def type_text(schema: Any, root: JsonSchema) -> str:
     """A schema's type in a few words, for prompts and messages. A `?` follows a field that may be left out.
 

@@ -13,9 +13,8 @@ from prompt_toolkit.document import Document
 from scenario.api.inner import episode_of
 from scenario.cli.console.session import COMMANDS, Session
 from scenario.cli.console.typed_calls import CALL
-from scenario.cli.display import signature
 from scenario.core.wording import printable
-from scenario_compiler.schema.validation import JsonSchema, type_text
+from scenario_compiler.schema.validation import JsonSchema, signature, type_text
 
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 

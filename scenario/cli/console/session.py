@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from scenario.api.environment import Env
 from scenario.api.inner import episode_of, fork_obstacle, program_of
 from scenario.cli.console.typed_calls import Signatures, read_action, text_taker
-from scenario.cli.display import Display, signature
+from scenario.cli.display import Display
 from scenario.cli.trace_files import check_trace_file, write_trace
 from scenario.runtime.actions import ByUser
 from scenario.runtime.submission import SUBMIT, submit_tool
@@ -19,6 +19,7 @@ from scenario.viewer.prompts import sections_of
 from scenario_compiler.core.diagnostics import did_you_mean
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.prompt.sections import Section, joined
+from scenario_compiler.schema.validation import signature
 
 
 class Session:

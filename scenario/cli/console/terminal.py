@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from scenario.cli.console.session import Session
 from scenario.cli.console.typed_calls import CALL
-from scenario.cli.display import signature
 from scenario.core.wording import printable
 from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.schema.validation import signature
 
 
 def sit(session: Session) -> bool:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from scenario.runtime.actions import Malformed, Request, action_text, read_action
-from scenario.runtime.replies import CLOSE, OPEN, Grammar, Reading, Unreadable, observation_in
+from scenario.runtime.actions import CALL_AS_TEXT, Malformed, Request, action_text, read_action
+from scenario.runtime.replies import CLOSE, OPEN, Grammar, Reading, Unreadable, escaped, observation_in
 from scenario_compiler.analysis.domains import Format
 from scenario_compiler.core.errors import Unfit
 from scenario_compiler.core.quoting import unfenced
@@ -16,7 +16,6 @@ from scenario_compiler.program.tools import Tool
 STOP = "###STOP###"
 
 _STOP = re.compile(r"[`*]*#{2,} ?STOP ?#{2,}[`*]*\.?", re.IGNORECASE)
-_CALL = re.compile(r"(?:\[\s*)?\{")
 # For engines. The last try's limit on length ends the reply of a small model that would run on to the token limit.
 _WORDS = r"[^<{\[` \n#][^<{]*"
 _FEW_WORDS = _WORDS.removesuffix("*") + "{0,600}"
@@ -36,9 +35,9 @@ class Options(NamedTuple):
 
     def read(self, reading: Reading, domain: Format) -> str | Request | Leaving:
         """Raises `Unfit`, so that the model is asked again."""
-        is_bare_call = self.may_call and not reading.tagged and _CALL.match(unfenced(reading.text.strip()))
+        is_bare_call = self.may_call and not reading.tagged and CALL_AS_TEXT.match(unfenced(reading.text.strip()))
         text = (reading.text if is_bare_call else observation_in(reading)).strip()
-        if self.tools and _CALL.match(unfenced(text)):
+        if self.tools and CALL_AS_TEXT.match(unfenced(text)):
             return self._call(unfenced(text), domain)
         if any(re.search(rf'"name"\s*:\s*"{name}"|\b{name}\(', text) for name in map(re.escape, self.tools)):
             raise Unreadable("it mixed words with a call, and the agent must not see your calls")
@@ -66,7 +65,7 @@ class Options(NamedTuple):
         last_resort = _tagged([_FEW_WORDS, *stop])
         if not self.may_call:
             return Grammar(last_resort=last_resort)
-        names = "|".join(re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", name) for name in self.tools)
+        names = "|".join(map(escaped, self.tools))
         call = rf'\{{"name": "({names})", "arguments": \{{[^<\n]*\}}\}}'
         return Grammar(last_resort=last_resort, pattern=_tagged([_WORDS, *stop, call]))
 

@@ -25,7 +25,7 @@ from scenario_compiler.evaluator.frame import Frame
 from scenario_compiler.program.tools import Tool
 from scenario_compiler.program.user import MOST_CALLS, user_flag
 from scenario_compiler.prompt.templates import render
-from scenario_compiler.schema.validation import type_text
+from scenario_compiler.schema.validation import signature
 
 _FIRST = "(The conversation begins, and you speak first. Say what you want.)"
 _SILENCE = "(The agent says nothing.)"
@@ -127,12 +127,7 @@ class Voice:
 
 
 def _described(tool: Tool) -> str:
-    schema = tool.parameters
-    fields = schema.get("properties", {})
-    arguments = ", ".join(
-        f"{name}{'' if name in schema.get('required', ()) else '?'}: {type_text(field, schema)}"
-        for name, field in fields.items()
-    )
+    fields = tool.parameters.get("properties", {})
     described = {name: field.get("description") for name, field in fields.items() if isinstance(field, dict)}
     about = [f"{name}: {text}" for name, text in described.items() if text]
-    return one_line(" ".join([f"{tool.name}({arguments})", *filter(None, [tool.description]), *about]))
+    return one_line(" ".join([signature(tool.name, tool.parameters), *filter(None, [tool.description]), *about]))

@@ -13,6 +13,7 @@ from scenario.cli import options
 from scenario.core.outputs import check_writable, written_whole
 from scenario.core.wording import counted
 from scenario_compiler.core.errors import ScenarioError
+from scenario_compiler.data.catalogue import families_at
 
 if TYPE_CHECKING:
     from scenario.traces.records import Trace
@@ -54,7 +55,8 @@ def command(
             )
     if corpus and tasks:
         raise typer.BadParameter("use one at a time, each with its own output file", param_hint="--corpus, --tasks")
-    if any(path.suffix == ".scn" for path in paths) != (corpus or tasks) or ((corpus or tasks) and len(paths) > 1):
+    has_scenario = any(path.suffix == ".scn" or families_at(path) for path in paths)
+    if has_scenario != (corpus or tasks) or (has_scenario and len(paths) > 1):
         raise typer.BadParameter("give files of traces, or one .scn file with --corpus or --tasks", param_hint="PATH")
     check_writable(out, *paths, params, functions)
     left_out: Counter[str] = Counter()

@@ -102,3 +102,8 @@ def test_pytest_collects_by_name():
     options = "-q", "-rA", "-p", "no:cacheprovider", "-p", "scenario.pytest_plugin", "--scenario-seeds", "0"
     done = subprocess.run([sys.executable, "-m", "pytest", *options, f"{ONE}::idle"], capture_output=True, text=True)
     assert f"PASSED {ONE}::idle" in done.stdout and "1 passed" in done.stdout
+
+
+def test_a_familys_tasks_are_exported(capsys):
+    code, out, _ = invoke(capsys, "export", ONE, "--tasks", "--seeds", "3")
+    assert code == 0 and json.loads(out)["question"] == scenario.load(ONE).compile(3).task

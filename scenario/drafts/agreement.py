@@ -13,7 +13,7 @@ from scenario.core.chat_logs import LoggedCall, LoggedEpisode
 from scenario.drafts.failures import cured_calls
 from scenario.errors import NeedsModel
 from scenario.runtime.episode import Episode, Settings, TurnRecord
-from scenario.runtime.step import act
+from scenario.runtime.step import act_alone
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.effects.base import parsed
 from scenario_compiler.program.instance import Instance
@@ -55,12 +55,9 @@ def _outcomes(instance: Instance, logged: LoggedEpisode) -> Iterator[str]:
 def _outcome(episode: Episode, call: LoggedCall) -> str:
     checkpoint, record = episode.checkpoint(), TurnRecord(None, episode.clock)
     try:
-        with closing(act(episode, {"name": call.name, "arguments": call.arguments}, record)) as playing:
-            next(playing, None)
+        act_alone(episode, {"name": call.name, "arguments": call.arguments}, record)
     except ScenarioError as error:
         episode.restore(checkpoint)
         return "simulated" if isinstance(error, NeedsModel) else "differed"
-    episode.clock += 1
-    episode.append(episode.turns, record)
     ours, theirs = record.observation.strip(), (call.reply or "").strip()
     return "agreed" if ours == theirs or (parsed(ours) is not None and parsed(ours) == parsed(theirs)) else "differed"

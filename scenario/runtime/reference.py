@@ -9,8 +9,7 @@ from contextlib import closing, contextmanager
 from scenario.errors import NeedsModel
 from scenario.runtime.actions import as_scripted
 from scenario.runtime.episode import Episode, Settings, TurnRecord
-from scenario.runtime.step import act
-from scenario.runtime.tries import Pause
+from scenario.runtime.step import act_alone
 from scenario_compiler.core.errors import EvaluationError, Fault
 from scenario_compiler.core.values import Value, preview, to_json
 from scenario_compiler.effects.calls import call_text
@@ -66,19 +65,14 @@ def _played(episode: Episode, actions: list[dict[str, Value]], settings: Setting
 
 
 def _play(scratch: Episode, action: dict[str, Value], number: int) -> bool:
-    """Gives whether the call ended the episode. Nothing is scored, and `max_turns` is no limit."""
+    """Gives whether the call ended the episode."""
     scratch.checkpoint()
     record = TurnRecord(None, scratch.clock)
     try:
-        with closing(act(scratch, as_scripted(action, scratch.instance.binding.user_tools), record)) as playing:
-            while isinstance(next(playing), Pause):  # Whatever paused waits for its own work.
-                pass
-    except StopIteration as played:
+        ends = act_alone(scratch, as_scripted(action, scratch.instance.binding.user_tools), record)
         # A fallback stands in for a reply, but not for what the model would have done to tracked state.
         if record.source != "fallback" or not scratch.instance.program.tracked:
-            scratch.clock += 1
-            scratch.append(scratch.turns, record)
-            return bool(played.value)
+            return ends
     except EvaluationError as error:
         error.call = f"{call_text(record.tool or '', record.args or {})}, action {number} of `same_state`"
         raise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from contextlib import closing
 
 from scenario.records import Start, Step
 from scenario.runtime.actions import ByUser, Malformed, action_text, read_action
@@ -10,7 +11,7 @@ from scenario.runtime.assignment import answerers_of
 from scenario.runtime.calls import begun, run_call
 from scenario.runtime.episode import Attempt, Episode, TurnRecord
 from scenario.runtime.misfits import is_suspect, refuse_if_too_large, run_or_refuse, score
-from scenario.runtime.tries import Asking
+from scenario.runtime.tries import Asking, Pause
 from scenario.runtime.turn import check_invariants
 from scenario.runtime.user.conversation import first_observation
 from scenario_compiler.core.errors import EvaluationError, LimitError
@@ -74,7 +75,6 @@ def submit(episode: Episode, reply: str) -> Asking[Step]:
 
 
 def _step(episode: Episode, step: Step) -> Step:
-    episode.state.release()
     episode.state.journal.commit()
     episode.state.release()
     episode.attempt = None
@@ -108,3 +108,19 @@ def act(episode: Episode, action: object, record: TurnRecord) -> Asking[bool]:
         episode.append(episode.changes, *record.changes)
     episode.clock = turn.frame.context["clock"]
     return turn.ends
+
+
+def act_alone(episode: Episode, action: object, record: TurnRecord) -> bool:
+    """Plays a turn of a scratch episode, which has no model. Nothing is scored, and `max_turns` is no limit.
+
+    Gives whether the call ended the episode. Raises `NeedsModel` for a call that only a model can answer.
+    """
+    with closing(act(episode, action, record)) as playing:
+        try:
+            while True:
+                need = next(playing)
+                assert isinstance(need, Pause)  # Whatever paused waits for its own work.
+        except StopIteration as played:
+            episode.clock += 1
+            episode.append(episode.turns, record)
+            return bool(played.value)

@@ -51,7 +51,8 @@ class VllmModel(LocalModel):
         try:
             return await task
         except asyncio.CancelledError:
-            self._require_open()
+            if (caller := asyncio.current_task()) and not caller.cancelling():  # Else nobody would see the error.
+                self._require_open()
             raise
         except SimulationError:
             raise

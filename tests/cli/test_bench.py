@@ -116,7 +116,7 @@ def test_a_benchmark_row_asks_for_the_tags_once(bench, tmp_path):
     request = "\n\nAnswer in <predicted_observation></predicted_observation>."
     prompts = [f"### Turn {n}\n**Action:**\n{name}(x=1){request}" for n, name in enumerate(["touch", "find_user"], 1)]
     responses = ["**Environment Observation:**\nok", "**Environment Observation:**\nann_lee_12"]
-    row = {"task": "web", "id": 1, "system_str": "S", "prompt": prompts, "response": responses, "turn_idx": 2}
+    row = {"task": "web", "id": 1, "system_str": "S", "prompt": prompts, "response": responses, "turn_idx": 2.0}
     write("web_test.jsonl", [row])
     assert bench("truth", file="web_test.jsonl")[1]["tools"]["web/find_user"]["exact"] == 1
     [messages] = asked(tmp_path)

@@ -137,8 +137,9 @@ def _benchmark_row(record: dict[str, Any], path: Path, place: str) -> Row:
     if len(prompts) != len(responses):
         raise ValueError(f"its `prompt` has {len(prompts)} turns, and its `response` has {len(responses)}")
     turn = record.get("turn_idx", len(prompts))
-    if type(turn) is not int or turn < 1:
+    if type(turn) not in (int, float) or turn % 1 or turn < 1:  # A data frame may write 2 as 2.0.
         raise ValueError("its `turn_idx` is not a whole number from 1")
+    turn = int(turn)
     system, last = record.get("system_str") or "", min(turn, len(prompts)) - 1
     prompt = record.get("current_prompt") or prompts[last]
     if not isinstance(system, str) or not isinstance(prompt, str):

@@ -29,9 +29,9 @@ class TraceLog:
         self._appender = Appender(self.path)
         if self.path.is_file():
             with self.path.open("rb") as file:
-                first = file.readline()
-            if first.strip() and not is_torn(first):
-                parse_trace(first, f"Cannot add to {path}:1")
+                number, first = next(((n, line) for n, line in enumerate(file, 1) if line.strip()), (0, b""))
+            if first and not is_torn(first):
+                parse_trace(first, f"Cannot add to {path}:{number}")
 
     def add(self, trace: Trace) -> None:
         try:

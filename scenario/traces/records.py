@@ -204,7 +204,7 @@ class Trace(_Record):
     stores: dict[str, Any] = {}
     """What each answerer recorded for a replay, by the name of its store."""
     options: dict[str, Any] = {}
-    """The environment's `base_prompt`, `reminder` and `token_budget`, where they were set."""
+    """The environment's `base_prompt`, `reminder` and `token_budget`, where they were set, and `without`."""
 
     _shared: Shared = PrivateAttr(default_factory=Shared)
 

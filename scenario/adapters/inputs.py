@@ -43,6 +43,12 @@ def params_in(cell: object) -> Params | None:
     return {name: value for name, value in cell.items() if value is not None} if isinstance(cell, Mapping) else params
 
 
+def episode_in(row: Mapping[str, Any]) -> tuple[int, Params | None]:
+    if row.get("seed") is None:
+        raise ScenarioError("The dataset's row has no `seed`, and a group's rollouts must share one.")
+    return row["seed"], params_in(row.get("params"))
+
+
 @lru_cache(maxsize=1024)
 def scenario_named(file: str, functions: str | None) -> Scenario:
     """Compiled once in a process, since a framework builds its environment anew for each episode."""

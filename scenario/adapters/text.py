@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 from scenario.adapters.inputs import model_named, scenario_named
@@ -129,7 +130,7 @@ class TextEnv:
     ) -> None:
         require_reward(scn)
         self._session = Session(scn.env(model, **options), invalid_reward, submits=False)
-        self._log = None if trace is None else TraceLog(trace)
+        self._log = None if trace is None else _log_at(os.fspath(trace), os.getcwd())
         self._tools_in_prompt = tools_in_prompt
         self._said: list[Message] = []
         self._turnstile = Turnstile()
@@ -283,8 +284,14 @@ class TextEnv:
         return TextStep(dict(message), [], True, session.reward, **result)
 
 
+@lru_cache(maxsize=64)
+def _log_at(path: str, folder: str) -> TraceLog:
+    """A trainer may make an environment for each episode, and a new log would search the whole file again."""
+    return TraceLog(path)
+
+
 def configured(
-    file: str,
+    file: str | None = None,
     functions: str | None = None,
     model: str | None = None,
     model_options: dict[str, Any] | None = None,
@@ -292,5 +299,7 @@ def configured(
     **options: Any,
 ) -> TextEnv:
     """From a framework's configuration, which holds only plain data."""
+    if file is None:
+        raise ScenarioError("The environment's settings name no scenario: give `file`.")
     scn = scenario_named(os.fspath(file), functions and os.fspath(functions))
     return TextEnv(scn, model_named(model, model_options), judge=model_named(judge), **options)

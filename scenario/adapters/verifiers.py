@@ -13,16 +13,19 @@ from pydantic import Field, FiniteFloat
 from scenario.adapters.inputs import model_named, scenario_named
 from scenario.adapters.session import Session, require_reward
 from scenario.adapters.verifiers_relay import Episodes, RelayState, RelayToolset
+from scenario.agents.messages import read_message
+from scenario.agents.slips import CUT_OFF, UNREAD, holds_unread_call
 from scenario.api.inner import altered, episode_of, instance_of, program_of
 from scenario.core.inputs import All, seed_range, seeds_of, typed_params
 from scenario.errors import SimulationError
 from scenario.records import Control
+from scenario.runtime.actions import Malformed
 from scenario.runtime.submission import Submission
 from scenario.runtime.user.conversation import opening_of
 from scenario_compiler.core.errors import ScenarioError
 from scenario_compiler.data.catalogue import families_at
 
-__all__ = ["ScenarioTaskset"]
+__all__ = ["ScenarioEnv", "ScenarioTaskset"]
 
 _episodes = Episodes()
 
@@ -59,6 +62,24 @@ class ScenarioConfig(vf.TasksetConfig):
     task: ScenarioTaskConfig = ScenarioTaskConfig()
 
 
+def _slips(trace: vf.Trace) -> list[int]:
+    """The numbers of the policy's messages that were played as failed turns."""
+    numbers: list[int] = trace.info.setdefault("scenario_slips", [])
+    return numbers
+
+
+async def _play_slip(session: Session, trace: vf.Trace) -> str | None:
+    """If the last message is cut off or holds an unread call, plays it, once, as a failed turn. Gives the error."""
+    said = trace.assistant_messages
+    if session.done or not said or said[-1].tool_calls or len(said) in _slips(trace):
+        return None
+    ending = next((call.finish_reason for call in reversed(trace.calls) if call.error is None), None)
+    if ending != "length" and not holds_unread_call(read_message(said[-1], 0), session.tools):
+        return None
+    _slips(trace).append(len(said))
+    return (await session.aact(Malformed(CUT_OFF if ending == "length" else UNREAD))).text
+
+
 class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
     async def setup(self, trace: vf.Trace, runtime: vf.Runtime) -> None:
         config, data = self.config, self.data
@@ -83,10 +104,12 @@ class ScenarioTask(vf.Task[ScenarioData, RelayState, ScenarioTaskConfig]):
         _episodes.close(trace.state.url)
         if session.busy:
             session.void(SimulationError("The rollout ran out of time while it waited for the simulator."))
-        elif session.turns > sum(len(message.tool_calls or ()) for message in said):
+        elif session.turns > sum(len(message.tool_calls or ()) for message in said) + len(_slips(trace)):
             session.void(SimulationError("The harness sent a tool call again, and it was played twice."))
         else:
-            await session.aact(Submission("" if said and said[-1].tool_calls else trace.last_reply))
+            await _play_slip(session, trace)
+            has_answered = not (said and said[-1].tool_calls) and len(said) not in _slips(trace)
+            await session.aact(Submission(trace.last_reply if has_answered else ""))
         await session.env.aclose()
         if error := session.unscored_error:
             raise error
@@ -151,6 +174,37 @@ class ScenarioTaskset(vf.Taskset[ScenarioTask, ScenarioConfig]):
             yield ScenarioTask(
                 ScenarioData(**told, file=file, functions=functions, seed=seed, params=params), config.task
             )
+
+
+class ScenarioEnv(vf.SingleAgentEnv):
+    """Lets the policy go on after a message that was cut off, or whose call its server could not read.
+
+    Export it beside `ScenarioTaskset`. Without it, such a message is the episode's last turn, and there is no answer.
+
+    Example:
+        >>> import pathlib, sys
+        >>> from verifiers.v1.utils.loaders import environment_class
+        >>> names = ["ScenarioEnv", "ScenarioTaskset"]
+        >>> module = f"from scenario.adapters.verifiers import *; __all__ = {names}"
+        >>> _ = pathlib.Path("scenarios.py").write_text(module)
+        >>> sys.path.append(str(pathlib.Path.cwd()))
+        >>> environment_class("scenarios").run  # What `vf-eval scenarios` plays each task with.
+        <function ScenarioEnv.run at ...>
+    """
+
+    async def run(self, task: ScenarioTask, agents: vf.Agents) -> None:
+        """Plays one rollout. The error of each failed turn goes to the policy as a user's message.
+
+        Args:
+            task: One seed.
+            agents: The policy's seat, which verifiers passes.
+        """
+        async with agents.agent.interaction(task) as interaction:
+            trace, error = interaction.trace, None
+            session = _episodes[trace.state.url]
+            while not (await interaction.turn(error)).terminated and not session.busy:
+                if (error := await _play_slip(session, trace)) is None or session.done:
+                    break
 
 
 def _seeds(given: str | int) -> range | All:

@@ -67,10 +67,10 @@ def written(*calls):
     return "\n".join(f"<tool_call>\n{json.dumps(made)}\n</tool_call>" for made in calls)
 
 
-def recipe(heading, language="python", addresses=None):
-    """A code block of docs/training.md, with the test's own servers in place of each port that it names."""
-    section = (ROOT / "docs/training.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    code = re.search(rf"```{language}[^\n]*\n(.*?)```", section, re.DOTALL)[1]
+def recipe(heading, language="python", addresses=None, page="training", number=0):
+    """A code block of the manual, with the test's own servers in place of each port that it names."""
+    section = (ROOT / f"docs/{page}.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    code = re.findall(rf"```{language}[^\n]*\n(.*?)```", section, re.DOTALL)[number]
     code = re.sub(r"http://localhost:(\d+)(/v1)?", lambda found: addresses[int(found[1])], code)
     return code.replace("examples/", f"{EXAMPLES}/")
 

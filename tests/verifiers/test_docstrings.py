@@ -1,6 +1,9 @@
-from scenario.adapters.verifiers import ScenarioTaskset
+import pytest
+
+from scenario.adapters.verifiers import ScenarioEnv, ScenarioTaskset
 from tests.support.docstrings import run_examples
 
 
-def test_the_tasksets_example_runs(tmp_path):
-    run_examples(ScenarioTaskset, tmp_path)
+@pytest.mark.parametrize("owner", [ScenarioEnv, ScenarioTaskset])
+def test_the_examples_run(owner, tmp_path):
+    run_examples(owner, tmp_path)

@@ -12,6 +12,7 @@ from aiohttp import web
 import scenario
 from scenario.adapters import verifiers as adapter
 from scenario.adapters.verifiers import ScenarioConfig, ScenarioTaskset
+from scenario.agents.slips import CUT_OFF, UNREAD
 from tests.adapters import cases
 from tests.adapters.cases import AWKWARD_CALL, REFUND_DESK, SCHEMA, SECRET, vault_file, world
 from tests.support import phone
@@ -22,7 +23,7 @@ from tests.support.server import HANG, Fault, StandIn
 def streamed(move):
     """A tool call or a last message, as a server streams it."""
     if isinstance(move, str):
-        delta, reason = {"content": move}, "stop"
+        delta, reason = {"content": move}, "length" if move.endswith("…") else "stop"
     else:
         function = {"name": move["name"], "arguments": json.dumps(move["arguments"])}
         delta, reason = (
@@ -40,14 +41,14 @@ def streamed(move):
     return Fault(respond)
 
 
-def evaluate(folder, policy, model, file=REFUND_DESK, flags="", seeds="0..1"):
+def evaluate(folder, policy, model, file=REFUND_DESK, flags="", seeds="0..1", module=None):
     """`policy(task, turn)` gives each move. Returns verifiers' traces by seed, and what the policy was sent."""
 
     def reply(body):
         task = next(message["content"] for message in body["messages"] if message["role"] == "user")
         return streamed(policy(task, sum(message["role"] == "assistant" for message in body["messages"])))
 
-    (folder / "scenarios.py").write_text(cases.recipe("verifiers"))
+    (folder / "scenarios.py").write_text(module or cases.recipe("verifiers"))
     with StandIn(reply) as server:
         command = cases.recipe("verifiers", "sh", {8000: model.url, 8002: server.url})
         command = f"{command.replace(str(REFUND_DESK), str(file)).replace('0..1', seeds).strip()} {flags}"
@@ -90,6 +91,33 @@ def test_the_last_message_is_graded_the_turns_run_out_and_a_bug_is_an_error(tmp_
     assert requests[0]["tools"][0]["function"]["parameters"] == SCHEMA
     assert requests[0]["messages"][0] == {"role": "system", "content": "Be brief."}
     assert SECRET in str(traces[2]["errors"]) and not re.search(f"{SECRET}|counted_right", str(requests))
+
+
+BROKEN = '<tool_call>{"name": "reset", "arguments": {}</tool_call>'
+
+
+def slipping(folder, scripts, module=None):
+    """Plays each script on a seed of the vault, which here rewards any answer at all."""
+    file = vault_file(folder)
+    text = file.read_text().replace('f"Count to {size}."', 'f"Case {randint(1, 1000000)}"')
+    file.write_text(text.replace('reply == "done"', 'reply != ""'))
+    moves = {scenario.load(file).compile(seed).task: script for seed, script in enumerate(scripts)}
+    with world() as model:
+        seeds = f"0..{len(scripts) - 1}"
+        traces, requests = evaluate(folder, lambda task, turn: moves[task][turn], model, file, "", seeds, module)
+    assert all(trace["ok"] for trace in traces)
+    return [reward_of(trace) for trace in traces], [request["messages"][-1] for request in requests]
+
+
+def test_an_unread_or_cut_off_message_is_a_failed_turn_and_the_policy_goes_on(tmp_path):
+    rewards, last = slipping(tmp_path, [[BROKEN, call("reset"), "done"], ["I have do…"] * 3])
+    assert rewards == [1.0, 0.0] and len(last) == 6
+    assert [last.count({"role": "user", "content": error}) for error in (UNREAD, CUT_OFF)] == [1, 2]
+
+
+def test_with_the_taskset_alone_an_unread_call_is_still_no_answer(tmp_path):
+    module = "from scenario.adapters.verifiers import ScenarioTaskset\n__all__ = ['ScenarioTaskset']"
+    assert slipping(tmp_path, [[call("reset"), BROKEN], [call("reset"), "done"]], module)[0] == [0.5, 1.0]
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,10 @@ def test_an_outage_leaves_its_rollout_out_and_is_not_a_reward_of_0(run):
     run.model.stop()
     stored = run.group([written(AWKWARD_CALL)], [written(call("reset")), "done"], [ABORT])
     assert ([rollout.reward for rollout in stored], run.status) == ([1.0], "failure")
-    assert {(trace.invalid, trace.reward) for trace in scenario.read_traces("traces.jsonl")} == {(True, None), (False, 1)}
+    assert {(trace.invalid, trace.reward) for trace in scenario.read_traces("traces.jsonl")} == {
+        (True, None),
+        (False, 1),
+    }
     with pytest.raises(scenario.SimulationError):
         run.batch([written(AWKWARD_CALL)])
 
@@ -197,7 +200,9 @@ def test_a_rollout_with_no_room_is_scored_on_its_state(run):
     run.config.data.max_response_length = 70
     counting = written(call("reset"))
     stored = run.group([counting, "done" + " " * 900 + "!" * 900], [counting, written(call("unknown"))[:-25]])
-    assert [(rollout.reward, rollout.extra_fields["reward_extra_info"]["truncated"]) for rollout in stored] == [(0.5, 1)] * 2
+    assert [(rollout.reward, rollout.extra_fields["reward_extra_info"]["truncated"]) for rollout in stored] == [
+        (0.5, 1)
+    ] * 2
     assert all(len(rollout.responses) <= 70 and rollout.response_mask[-1] == 1 for rollout in stored)
     assert [trace.reply for trace in scenario.read_traces("traces.jsonl")] == ["", ""]
 

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 # Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
-APART := browser ray openenv verifiers
+APART := browser ray openenv verifiers skyrl verl
 
 .PHONY: demo test lint bench test-packaging test-mcp-memory test-engines test-trl
 
@@ -43,9 +43,13 @@ test-engines test-trl: test-%:
 $(addprefix test-,$(APART)): test-%: .venv-%/.ready
 	.venv-$*/bin/python -m pytest tests/$*
 
+# Without a torch that is already there, pip takes the newest. Most of this environment is never imported, so it is not compiled.
+.venv-verl/.ready: FIRST := torch==2.13.0
+
 .venv-%/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet -c constraints.txt -e '.[$*]' pytest hypothesis
+	$(if $(FIRST),.venv-$*/bin/python -m pip install --quiet --no-compile $(FIRST))
+	.venv-$*/bin/python -m pip install --quiet $(if $(FIRST),--no-compile) -c constraints.txt -e '.[$*]' pytest hypothesis
 	@touch $@
 
 $(VENV)/.core: pyproject.toml

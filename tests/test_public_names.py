@@ -16,9 +16,11 @@ WorldModel load loads mcp_service read_traces replay rollout world_model"""
 MODELS = "Completion ContextOverflow Request Usage WorldModel world_model"
 ADAPTERS = {
     "gymnasium": ["ScenarioEnv"],
+    "skyrl": ["ScenarioEnv"],
     "text": ["TextEnv", "TextStep"],
     "trl": ["dataset", "environment_factory"],
-    "verifiers": ["ScenarioTaskset"],
+    "verifiers": ["ScenarioEnv", "ScenarioTaskset"],
+    "verl": ["ScenarioAgentLoop", "write_dataset"],
 }
 
 

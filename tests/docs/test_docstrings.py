@@ -16,7 +16,8 @@ from scenario.rollouts.summary import Summary, Tally
 from tests.support.docstrings import run_examples
 
 # These need extras that `make test` lacks. Their text is checked here, and their examples run in their own suites.
-APART = {"trl.dataset", "verifiers.ScenarioTaskset"}
+APART = {"trl.dataset", "verifiers.ScenarioEnv", "verifiers.ScenarioTaskset"}
+APART |= {"skyrl.ScenarioEnv", "verl.ScenarioAgentLoop", "verl.write_dataset"}
 RETURNED = [Factory, Measure, Replay, Summary, Tally]
 PLUGINS = [getattr(scenario.plugins, name) for name in scenario.plugins.__all__]
 

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import snapshot_download
 from omegaconf import OmegaConf
 from verl import DataProto
 from verl.experimental.agent_loop import AgentLoopWorker
@@ -72,6 +73,7 @@ def recipe(tmp_path_factory):
         patch.setattr(sys, "argv", shlex.split(cases.recipe("verl", "sh").replace("$PWD", str(folder)))[2:])
         patch.setattr(main_ppo, "run_ppo", lambda config, **_: loaded.append(config))
         main_ppo.main()
+    loaded[0].actor_rollout_ref.model.path = snapshot_download(POLICY, allow_patterns=["*.json", "*.txt"])
     return folder, loaded[0]
 
 
@@ -79,7 +81,6 @@ def recipe(tmp_path_factory):
 def run(recipe, tmp_path, monkeypatch):
     folder, config = recipe[0], recipe[1].copy()
     monkeypatch.chdir(tmp_path)
-    config.actor_rollout_ref.model.path = POLICY
     config.actor_rollout_ref.model.custom_chat_template = TEMPLATE
     config.actor_rollout_ref.rollout.calculate_log_probs = True
     config.data.train_files = str(folder / config.data.train_files)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from scenario.records import Compiled, Start, Step
     from scenario.replays.player import replay
     from scenario.rollouts.api import rollout
+    from scenario.rollouts.curriculum import Curriculum
     from scenario.runtime.services.mcp.provider import mcp_service
     from scenario.traces.files import read_traces
     from scenario.traces.records import Trace
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CompileError",
     "Compiled",
+    "Curriculum",
     "Diagnostic",
     "Env",
     "EvaluationError",
@@ -50,6 +52,7 @@ _HOMES = {
     "scenario.models": ["WorldModel", "world_model"],
     "scenario.records": ["Compiled", "Start", "Step"],
     "scenario.rollouts.api": ["rollout"],
+    "scenario.rollouts.curriculum": ["Curriculum"],
     "scenario.api.scenarios": ["Scenario", "load", "loads"],
     "scenario.runtime.services.mcp.provider": ["mcp_service"],
     "scenario.traces.files": ["read_traces"],

@@ -11,14 +11,15 @@ import scenario
 import scenario.models
 from tests.support.scripted import source
 
-CORE = """CompileError Compiled Diagnostic Env EvaluationError Scenario ScenarioError SimulationError Start Step Trace
-WorldModel load loads mcp_service read_traces replay rollout world_model"""
+CORE = """CompileError Compiled Curriculum Diagnostic Env EvaluationError Scenario ScenarioError SimulationError Start
+Step Trace WorldModel load loads mcp_service read_traces replay rollout world_model"""
 MODELS = "Completion ContextOverflow Request Usage WorldModel world_model"
 ADAPTERS = {
     "gymnasium": ["ScenarioEnv"],
+    "inspect": ["scenario_task"],
     "skyrl": ["ScenarioEnv"],
     "text": ["TextEnv", "TextStep"],
-    "trl": ["dataset", "environment_factory"],
+    "trl": ["dataset", "environment_factory", "follow_curriculum"],
     "verifiers": ["ScenarioEnv", "ScenarioTaskset"],
     "verl": ["ScenarioAgentLoop", "write_dataset"],
 }

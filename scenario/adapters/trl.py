@@ -17,12 +17,14 @@ from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
     from datasets import Dataset
+    from trl import GRPOTrainer
 
     from scenario.api.scenarios import Params, Scenario
     from scenario.models import ModelSpec
+    from scenario.rollouts.curriculum import Curriculum
     from scenario.traces.records import Trace
 
-__all__ = ["dataset", "environment_factory"]
+__all__ = ["dataset", "environment_factory", "follow_curriculum"]
 
 
 def environment_factory(
@@ -88,9 +90,103 @@ def dataset(scn: Scenario, seeds: Iterable[int] | All, params: Params | None = N
     for seed in dataset_seeds(scn, seeds, params):
         # Drawing an episode can mean building a world, so only the first is drawn unless the prompt needs it.
         system = instance_of(scn, seed, params).task_text("system") if has_system or not rows else ""
-        prompt = [{"role": "system", "content": system}] if system else []
-        rows.append({"prompt": [*prompt, {"role": "user", "content": ""}], "seed": seed, **shared})
+        rows.append({"prompt": _prompt(system), "seed": seed, **shared})
     return Dataset.from_list(rows)
+
+
+def _prompt(system: str) -> list[dict[str, str]]:
+    return [*([{"role": "system", "content": system}] if system else []), {"role": "user", "content": ""}]
+
+
+def follow_curriculum(trainer: GRPOTrainer, curriculum: Curriculum) -> None:
+    """Has a curriculum choose the scenario and level for each training row's `seed`, and learn from the rewards.
+
+    Its state goes into the checkpoints, and comes back with `resume_from_checkpoint`. Evaluation is left alone.
+
+    Args:
+        trainer: A `GRPOTrainer` whose `environment_factory` has a factory for each of `curriculum.scenarios`, by name.
+        curriculum: The curriculum. In a distributed run, each process makes its own, with the same arguments.
+
+    Raises:
+        ScenarioError: A scenario has no factory, its levels differ in their tools, or the trainer has a curriculum.
+
+    Example:
+        >>> import scenario
+        >>> from datasets import Dataset
+        >>> from transformers import AutoTokenizer
+        >>> from trl import GRPOConfig, GRPOTrainer, chat_template_utils
+        >>> from scenario.adapters.trl import environment_factory, follow_curriculum
+        >>> name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+        >>> tokenizer = AutoTokenizer.from_pretrained(name, chat_template=chat_template_utils.qwen2_5_chat_template)
+        >>> curriculum = scenario.Curriculum("std.catalogue.files_archive_old")
+        >>> trainer = GRPOTrainer(
+        ...     name,
+        ...     args=GRPOConfig("out", use_cpu=True, bf16=False, report_to="none"),
+        ...     processing_class=tokenizer,
+        ...     train_dataset=Dataset.from_dict({"seed": range(1000)}),
+        ...     environment_factory={scn.name: environment_factory(scn) for scn in curriculum.scenarios},
+        ... )
+        >>> follow_curriculum(trainer, curriculum)
+    """
+    from scenario.rollouts.curriculum import every_lesson
+
+    if isinstance(trainer.training_step, _GuidedStep):
+        raise ScenarioError("This trainer follows a curriculum already.")
+    factories = trainer.environment_factories or {}
+    for lesson, part in every_lesson(curriculum):
+        scn = lesson.scenario
+        factory = factories.get(scn.name) or factories.get(None)
+        served = factory._scn if isinstance(factory, Factory) else None  # noqa: SLF001
+        if served is None or program_of(served).source.text != program_of(scn).source.text:
+            raise ScenarioError(
+                f"The trainer has no factory for {lesson.label}. Each scenario needs a name of its own, and then: "
+                "environment_factory={scn.name: environment_factory(scn) for scn in curriculum.scenarios}."
+            )
+        if served.tools != scn.tools:
+            raise ScenarioError(f"{part.label} has other tool schemas than its factory, and TRL reads them only once.")
+    trainer.training_step = _GuidedStep(trainer, curriculum)
+
+
+class _GuidedStep:
+    """A trainer's `training_step`. Its dataloader reads ahead, so a dataset that drew the rows would lag behind."""
+
+    _KEY = "scenario.curriculum"
+
+    def __init__(self, trainer: GRPOTrainer, curriculum: Curriculum) -> None:
+        self._trainer, self._curriculum, self._step = trainer, curriculum, trainer.training_step
+        self._state: object = None
+
+    def __call__(self, model: Any, rows: list[dict[str, Any]], *more: Any, **options: Any) -> Any:
+        trainer, curriculum = self._trainer, self._curriculum
+        if self._state is not trainer.state:  # Each `train()` makes a new one, or reads a checkpoint's.
+            self._state = trainer.state
+            if saved := trainer.state.stateful_callbacks.get(self._KEY):
+                curriculum.load_state_dict(saved)
+        if any(row.get("seed") is None for row in rows):
+            raise ScenarioError("A row has no `seed`: pass train_dataset=Dataset.from_dict({'seed': range(1000)}).")
+        drawn = {seed: self._row(seed) for seed in {row["seed"] for row in rows}}
+        earlier = trainer.environments
+        loss = self._step(model, [{**row, **drawn[row["seed"]]} for row in rows], *more, **options)
+        if trainer.environments is not earlier:  # The other steps train on episodes that were played before.
+            self._record([row["seed"] for row in rows])
+            trainer.state.stateful_callbacks[self._KEY] = curriculum.state_dict()
+        return loss
+
+    def _row(self, seed: int) -> dict[str, Any]:
+        scn = self._curriculum.draw(seed).scenario
+        system = instance_of(scn, seed).task_text("system") if "system" in program_of(scn).analysis.task else ""
+        return {"prompt": _prompt(system), "params": json.dumps(scn.params), "environment": scn.name}
+
+    def _record(self, seeds: list[int]) -> None:
+        """A group may span processes, and each must learn the same, since each draws for itself."""
+        from accelerate.utils import gather_object
+
+        rewards = [None if one.invalid else one.trace.reward for one in self._trainer.environments]
+        played, size = gather_object(list(zip(seeds, rewards, strict=True))), self._trainer.num_generations
+        groups = [played[start : start + size] for start in range(0, len(played), size)]
+        lessons = [self._curriculum.draw(group[0][0]) for group in groups]  # Before a record changes the draws.
+        for lesson, group in zip(lessons, groups, strict=True):
+            self._curriculum.record(lesson, [reward for _, reward in group])
 
 
 class Factory:

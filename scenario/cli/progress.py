@@ -12,6 +12,7 @@ from rich.console import Console
 
 from scenario.core.wording import aligned, printable
 from scenario.models.messages import Usage
+from scenario.rollouts.curriculum import Curriculum
 from scenario.rollouts.output import is_stream
 from scenario.rollouts.summary import NO_PERTURBATION, Summary, Tally
 
@@ -22,8 +23,9 @@ _ERRORS_SHOWN = 5
 class Report:
     """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, curriculum: Curriculum | None = None) -> None:
         self._out = out
+        self._curriculum = curriculum
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._bar = progress.Progress(
             progress.BarColumn(),
@@ -64,6 +66,8 @@ class Report:
             return
         summary = self._summary
         lines = summary_lines(summary, time.monotonic() - self._began) if kind in (None, KeyboardInterrupt) else []
+        if kind is None and self._curriculum:
+            lines += ["", _standings(self._curriculum)]
         if kind is not None and not is_stream(self._out):
             lines.append(f"Stopped. {self._out} has {summary.episodes:,} of {summary.planned:,} episodes.")
             lines[-1] += " Add --resume to continue." if kind is KeyboardInterrupt else ""
@@ -110,6 +114,20 @@ def _cost_lines(summary: Summary) -> list[str]:
         for name, cost in costs.items()
     ]
     return ["", aligned([["Cost of a perturbation", "Seeds", "Reward lost (95% interval)"], *rows])] if rows else []
+
+
+def _standings(curriculum: Curriculum) -> str:
+    rows = [
+        [
+            label,
+            "-" if level is None else str(level),
+            "-" if rate is None else f"{rate:.0%}",
+            f"{share:.1%}",
+            f"{groups:,}",
+        ]
+        for label, (level, rate, share, groups) in curriculum.standings.items()
+    ]
+    return aligned([["Curriculum, at the end", "Level", "Pass rate", "Share", "Groups"], *rows])
 
 
 def _reward(tally: Tally) -> str:

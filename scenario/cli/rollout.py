@@ -16,9 +16,11 @@ from scenario.cli import options
 from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
+    from scenario.rollouts.curriculum import Curriculum
     from scenario.rollouts.mixes import Mix
 
 _RAY_ADDRESS = re.compile(r"auto|ray://.+|[\w.\-\[\]:]+:[0-9]+")
+_SETTINGS = ("seed", "parameter", "levels", "target")
 
 
 class Parser(TyperCommand):
@@ -58,6 +60,13 @@ def command(
     ablate: Annotated[
         bool, typer.Option("--ablate", help="Also plays each seed without each perturbation, to measure its cost.")
     ] = False,
+    adapts: Annotated[
+        bool, typer.Option("--curriculum", help="Picks each seed's scenario and difficulty from the results so far.")
+    ] = False,
+    curriculum_options: Annotated[
+        list[str] | None,
+        typer.Option("--curriculum-option", metavar="NAME=VALUE", help=f"{', '.join(_SETTINGS)}. May be repeated."),
+    ] = None,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Episodes played at once.")] = 1024,
     ray: Annotated[
         str | None, typer.Option(metavar="[ADDRESS]", help="Runs on Ray: on this cluster, or on a new local one.")
@@ -69,15 +78,21 @@ def command(
 ) -> None:
     """Play many episodes at once, and write a trace for each. The agent is the solution, unless another is given."""
     from scenario.cli.progress import Report
-    from scenario.rollouts.api import inputs_of, rollout, with_ablations, with_seeds
+    from scenario.rollouts.api import check_for_curriculum, rollout, with_ablations, with_seeds
     from scenario.rollouts.runner import Destination
     from scenario.rollouts.scores import read_pass_reward
+    from scenario.rollouts.sources import inputs_of
 
     chosen = None if seeds is None else options.read_seeds(seeds)
     mix = _load(paths, options.Loader(sets, params, functions, root))
     if chosen is None and mix.seeds is None:
         raise typer.BadParameter("say which episodes to play, as in --seeds 0..99", param_hint="--seeds")
     # Before a model is loaded, which can take minutes.
+    if adapts:
+        check_for_curriculum(mix, chosen, ablate)
+    elif curriculum_options:
+        raise typer.BadParameter("it needs --curriculum", param_hint="--curriculum-option")
+    curriculum = _curriculum(mix, curriculum_options, pass_reward) if adapts else None
     with_seeds(mix, chosen)
     read_pass_reward(pass_reward)
     if ablate:
@@ -86,10 +101,10 @@ def command(
     with (
         options.opened_models(model, model_options, judge) as (world, judging),
         _stopping_cleanly(),
-        Report(out) as report,
+        Report(out, curriculum) as report,
     ):
         summary = rollout(
-            mix,
+            curriculum or mix,
             chosen,
             group=group,
             agent=agent,
@@ -115,13 +130,23 @@ def command(
 
 def _load(paths: list[Path], loader: options.Loader) -> "Mix":
     from scenario.api.scenarios import Scenario
-    from scenario.rollouts.api import gather
+    from scenario.rollouts.sources import gather
 
     mix = gather(list(dict.fromkeys(paths)), lambda path: loader.load(path, known_only=True), loader.root)
     for name in loader.names:
         if not any(name in program_of(part.scenario).parameter_names for part in mix.parts):
             Scenario(program_of(mix.parts[0].scenario), {name: None})  # It words the error, with a hint.
     return mix
+
+
+def _curriculum(mix: "Mix", given: list[str] | None, pass_reward: float) -> "Curriculum":
+    from scenario.rollouts.curriculum import Curriculum
+
+    settings = options.read_settings(given, "--curriculum-option")
+    if unknown := [name for name in settings if name not in _SETTINGS]:
+        message = f"there is no option {unknown[0]!r}, only {', '.join(_SETTINGS)}"
+        raise typer.BadParameter(message, param_hint="--curriculum-option")
+    return Curriculum(mix, pass_reward=pass_reward, **settings)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from scenario_compiler.core.errors import CompileError, EvaluationError, Scenari
 
 if TYPE_CHECKING:
     from scenario.api.scenarios import Scenario
+    from scenario.testing.pass_rates import Policy
 
 
 def command(
@@ -24,6 +25,10 @@ def command(
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exits 1 on a warning or a skip too.")] = False,
     format: options.ReportFormat = "text",
+    agent: options.AgentSpec = None,
+    agent_options: options.AgentOptions = None,
+    group: Annotated[int, typer.Option(metavar="N", min=1, help="The agent plays each seed this many times.")] = 1,
+    pass_reward: options.PassReward = 1.0,
     model: options.Model = None,
     model_options: options.ModelOptions = None,
     judge: options.JudgeModel = None,
@@ -32,14 +37,19 @@ def command(
     functions: options.FunctionsFile = None,
     root: options.Root = None,
 ) -> None:
-    """Play the tests and the solution on many seeds, then audit the reward with agents that cheat."""
-    from scenario.testing.reports import Report, as_data, model_words, summary
-    from scenario.testing.results import Result
+    """Play the tests and the solution on many seeds, then audit the reward with agents that cheat.
+
+    With --agent, also report its pass rate, and name the scenarios that are too easy or too hard for it.
+    """
+    from scenario.testing.pass_rates import check_agent
+    from scenario.testing.reports import Report, agent_words, as_data, model_words, summary
+    from scenario.testing.results import AGENT, Result
     from scenario.testing.suite import run_checks
 
     chosen, loader = options.read_seeds(seeds), options.Loader(sets, params, functions, root)
+    policy = _policy(agent, agent_options, group, pass_reward, only or ())
     loaded = _load(paths, loader)
-    _check_names(only or (), loader, loaded.values())
+    _check_names(only or (), loader, loaded.values(), [AGENT] if policy else [])
     # Before any is played. A file that did not compile has no size, and fails on any seed.
     seeds_in = {
         file: options.seeds_for(found, chosen) for file, found in loaded.items() if not isinstance(found, ScenarioError)
@@ -48,6 +58,8 @@ def command(
     files = {"--params": params, "--functions": functions, "--root": root}
     shared = [word for option, path in files.items() if path for word in (option, str(path))]
     shared += model_words(model, judge, model_options or ())
+    playing = agent_words(agent, agent_options or ()) if agent else []
+    playing += ["--group", str(group)] * (group != 1) + ["--pass-reward", str(pass_reward)] * (pass_reward != 1)
     reports = []
     with options.opened_models(model, model_options, judge) as (world, judging):
         for file, scenario in loaded.items():
@@ -56,14 +68,40 @@ def command(
             else:
                 own = {name: text for name, text in loader.sets.items() if name in scenario.params}
                 results = run_checks(scenario, seeds_in[file], world, judging, only or ())
+                if policy and (not only or AGENT in only):
+                    results.append(check_agent(scenario, seeds_in[file], policy, world, judging))
             setting = [word for name, text in own.items() for word in ("--set", f"{name}={text}")]
-            reports.append(Report(str(file), results, [*setting, *shared]))
+            reports.append(Report(str(file), results, [*setting, *shared], playing))
             if format == "text" and results:
                 print(reports[-1].text(), end="\n\n", flush=True)
     print(summary(reports) if format == "text" else json.dumps(as_data(reports), indent=2))
     allowed = {"passed"} if strict else {"passed", "warning", "skipped"}
     if any(result.status not in allowed for report in reports for result in report.results):
         raise typer.Exit(1)
+
+
+def _policy(
+    agent: str | None, given: list[str] | None, group: int, pass_reward: float, only: Collection[str]
+) -> "Policy | None":
+    """A mistake in these options must not wait for the first file's checks, or for a model to load."""
+    from scenario.agents import make_agent
+    from scenario.rollouts.scores import read_pass_reward
+    from scenario.testing.pass_rates import Policy
+    from scenario.testing.results import AGENT
+
+    if agent is None:
+        used = {
+            "--agent-option": given,
+            "--group": group != 1,
+            "--pass-reward": pass_reward != 1,
+            "--only": AGENT in only,
+        }
+        if needless := [option for option, is_used in used.items() if is_used]:
+            raise typer.BadParameter("it needs --agent", param_hint=needless[0])
+        return None
+    policy = Policy(agent, options.read_settings(given, "--agent-option"), group, read_pass_reward(pass_reward))
+    make_agent(policy.agent, policy.options).close()
+    return policy
 
 
 def _load(paths: list[Path], loader: options.Loader) -> "dict[Path, Scenario | ScenarioError]":
@@ -82,14 +120,16 @@ def _load(paths: list[Path], loader: options.Loader) -> "dict[Path, Scenario | S
     return loaded
 
 
-def _check_names(only: Collection[str], loader: options.Loader, loaded: "Collection[Scenario | ScenarioError]") -> None:
+def _check_names(
+    only: Collection[str], loader: options.Loader, loaded: "Collection[Scenario | ScenarioError]", more: list[str]
+) -> None:
     """A misspelt name must not make a run pass."""
     from scenario.testing.suite import checks_of
 
     scenarios = [scenario for scenario in loaded if not isinstance(scenario, ScenarioError)]
     if len(scenarios) < len(loaded):
         return  # The name may belong to a file that did not compile, and the run fails anyway.
-    checks = list(dict.fromkeys(name for scenario in scenarios for name in checks_of(scenario)))
+    checks = list(dict.fromkeys(name for scenario in scenarios for name in checks_of(scenario))) + more
     if unknown := [name for name in only if name not in checks]:
         raise typer.BadParameter(
             f"there is no check {unknown[0]!r} here, only {', '.join(checks)}", param_hint="--only"

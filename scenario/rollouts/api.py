@@ -4,34 +4,32 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from scenario.agents import AgentSpec, make_agent
 from scenario.api.inner import binding_of, program_of
-from scenario.api.scenarios import Scenario
-from scenario.core.inputs import ALL, read_invalid_reward, read_program, scenario_files, seeds_of
+from scenario.core.inputs import ALL, read_invalid_reward, seed_range, seeds_of
 from scenario.models import ModelSpec, shared_model
 from scenario.records import Control
+from scenario.rollouts.course import Course
+from scenario.rollouts.curriculum import Curriculum, origin_of
 from scenario.rollouts.jobs import Job
-from scenario.rollouts.mixes import SUFFIXES, Mix, Part, part_of, read_mix
+from scenario.rollouts.mixes import Mix, Part
 from scenario.rollouts.runner import Destination, run
 from scenario.rollouts.scores import PASS_REWARD, read_pass_reward
 from scenario.rollouts.seeds import Seeds, Share, checked, read_seeds
+from scenario.rollouts.sources import Source, gather, inputs_of, listed, load_with
 from scenario.rollouts.summary import Summary
 from scenario_compiler.core.errors import ScenarioError
-from scenario_compiler.data.catalogue import families_at
 from scenario_compiler.data.host import Functions
-
-Source: TypeAlias = Scenario | Mix | str | os.PathLike[str]
 
 CONCURRENCY = 1024
 
 
 def rollout(
-    scenarios: Source | Sequence[Source],
+    scenarios: Source | Sequence[Source] | Curriculum,
     seeds: Iterable[int] | str | None = None,
     *,
     group: int | None = None,
@@ -59,6 +57,7 @@ def rollout(
 
     Args:
         scenarios: One or more loaded scenarios, `.scn` files, folders, YAML mixes or names in `std.catalogue`.
+            Or a `Curriculum`, which picks a scenario and a level for each seed, and learns from the episodes.
         seeds: The seeds to play, as integers or as text such as `"0..99"`. `"all"` plays each scenario's
             `range(size)`, whatever its weight in a mix. Only a mix can do without.
         group: The number of episodes for each seed. The default is the mix's, or 1.
@@ -97,21 +96,23 @@ def rollout(
         >>> scenario.rollout("examples/refund_desk.scn", range(5), group=2, out="traces.jsonl", resume=True).resumed
         6
     """
-    sources: list[Source] = (
-        list(scenarios) if isinstance(scenarios, Iterable) and not isinstance(scenarios, Mix | str) else [scenarios]
-    )
-    mix = gather(sources, lambda path: _load(path, functions or {}))
+    if isinstance(scenarios, Curriculum):
+        course, (sources, mix) = Course(scenarios), origin_of(scenarios)
+        check_for_curriculum(mix, seeds, ablate, functions)
+    else:
+        course, sources = None, listed(scenarios)
+        mix = gather(sources, load_with(functions))
     to = Destination(None if out is None else Path(out), resume, overwrite, retry_invalid)
     to.check(*inputs_of(sources, mix))
     _check_counts(group, concurrency)
     penalty = read_invalid_reward(invalid_reward)
     least = read_pass_reward(pass_reward)
     parts, chosen = with_seeds(mix, seeds)
-    parts = with_ablations(parts, agent) if ablate else parts
+    parts = with_ablations(parts, agent) if ablate else course.parts if course else parts
     with contextlib.closing(make_agent(agent, agent_options)) as player:
         world, judging = (None if spec is None else shared_model(spec) for spec in (model, judge))
         job = Job(parts, chosen, group or mix.group or 1, player, world, judging, control, share, penalty, least)
-        return run(job, to, concurrency, ray, progress)
+        return run(job, to, concurrency, ray, progress, course)
 
 
 def with_seeds(mix: Mix, seeds: object) -> tuple[list[Part], Seeds]:
@@ -126,6 +127,16 @@ def with_seeds(mix: Mix, seeds: object) -> tuple[list[Part], Seeds]:
     return parts, checked(range(max(sizes)))
 
 
+def check_for_curriculum(mix: Mix, seeds: object, ablate: bool, functions: Functions | None = None) -> None:
+    given = mix.seeds if seeds is None else seeds
+    if isinstance(given, str) and seed_range(given) == ALL:
+        raise ScenarioError("A curriculum gives each seed to one scenario, so it cannot play `all`: give a range.")
+    if ablate:
+        raise ScenarioError("A curriculum's rollout cannot be ablated: measure the costs in a rollout of their own.")
+    if functions:
+        raise ScenarioError("A curriculum has loaded its scenarios already: give `functions` to the curriculum.")
+
+
 def with_ablations(parts: list[Part], agent: AgentSpec | None) -> list[Part]:
     """Each part, followed by a copy of it for each perturbation that is switched off."""
     if agent is None:
@@ -137,65 +148,6 @@ def with_ablations(parts: list[Part], agent: AgentSpec | None) -> list[Part]:
         for part in parts
         for name in (None, *(trigger.name for trigger in program_of(part.scenario).perturbs))
     ]
-
-
-def _load(path: Path, functions: Functions) -> Scenario:
-    """Of several files, each takes the functions that it declares."""
-    program = read_program(os.path.normpath(path))
-    program.functions = {name: functions[name] for name in program.externs if name in functions}
-    return Scenario(program)
-
-
-def gather(sources: Sequence[Source], load: Callable[[Path], Scenario], root: Path | None = None) -> Mix:
-    """All the sources as one mix."""
-    mixes = [_as_mix(source, load) for source in _without_folders(sources, root)]
-    if not mixes:
-        raise ScenarioError("There is no scenario to play.")
-    seeds, groups = [mix.seeds for mix in mixes if mix.seeds], [mix.group for mix in mixes if mix.group]
-    if any(values[0] != other for values in (seeds, groups) for other in values):
-        raise ScenarioError("The mixes differ in their `seeds` or `group`: run each in a separate rollout.")
-    parts = _told_apart([part for mix in mixes for part in mix.parts])
-    return Mix(parts, seeds[0] if seeds else None, groups[0] if groups else None)
-
-
-def _without_folders(sources: Sequence[Source], root: Path | None) -> list[Source]:
-    """A folder stands for its scenarios, and not for the modules that they import."""
-    named = [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
-    found: list[Source] = []
-    for source in sources:
-        if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            files = [file for file in scenario_files([Path(source)]) if file not in named and file not in found]
-            found += [file for file in files if read_program(file, module=True, root=root).header is not None]
-        elif isinstance(source, str | os.PathLike) and families_at(source):
-            found += [family for family in scenario_files([Path(source)]) if family not in found]
-        else:
-            found.append(source)
-    return found
-
-
-def _as_mix(source: Source, load: Callable[[Path], Scenario]) -> Mix:
-    if isinstance(source, Mix):
-        return source
-    if isinstance(source, Scenario):
-        return Mix([part_of(source)])
-    if not isinstance(source, str | os.PathLike):
-        raise ScenarioError(f"A rollout takes scenarios and paths, not this {type(source).__name__}.")
-    path = Path(source)
-    return read_mix(path, load) if path.suffix.lower() in SUFFIXES else Mix([part_of(load(path))])
-
-
-def _told_apart(parts: list[Part]) -> list[Part]:
-    """Two files may give their scenarios one name."""
-    uses = Counter(part.label for part in parts)
-    return [
-        part._replace(label=f"{part.label} ({program_of(part.scenario).source.name})") if uses[part.label] > 1 else part
-        for part in parts
-    ]
-
-
-def inputs_of(sources: Sequence[object], mix: Mix) -> list[Path]:
-    read = {key.partition(":")[2] for part in mix.parts for key in program_of(part.scenario).files.contents}
-    return [Path(path) for path in (*sources, *read) if isinstance(path, str | os.PathLike)]
 
 
 def _check_counts(group: object, concurrency: object) -> None:

@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from scenario.core import loop
 from scenario.core.wording import one_line
-from scenario.rollouts.jobs import Job, Played, Ticket
+from scenario.rollouts.jobs import Job, Played, Ticket, Tickets
 from scenario_compiler.core.errors import ScenarioError
 
 if TYPE_CHECKING:
@@ -118,12 +118,13 @@ def _pickled(job: Job) -> bytes:
         raise ScenarioError(f"The agent, the models and the `extern fn`s must pickle to run on Ray: {error}") from None
 
 
-def _batches(job: Job, tickets: Iterator[Ticket], size: int) -> Iterator[list[Ticket]]:
-    """A group is never split, since replies are shared within one process."""
+def _batches(job: Job, tickets: Tickets, size: int) -> Iterator[list[Ticket]]:
+    """A group is never split, since replies are shared within one process. An empty batch means a wait for results."""
     batch: list[Ticket] = []
-    for _, members in itertools.groupby(tickets, key=lambda ticket: ticket[:2]):
-        batch += members
-        if len(batch) + job.group > size:
+    for key, members in itertools.groupby(tickets, key=lambda ticket: ticket[:2] if ticket else object()):
+        waits = not isinstance(key, tuple)
+        batch += [] if waits else filter(None, members)
+        if waits or len(batch) + job.group > size:
             yield batch
             batch = []
     if batch:
@@ -177,12 +178,15 @@ class _Crew:
             self._held.update(digest for played in result for digest in played.line.holds)
 
 
-def _play(job: Job, pickled: bytes, tickets: Iterator[Ticket], concurrency: int) -> Generator[list[Played], None, None]:
+def _play(job: Job, pickled: bytes, tickets: Tickets, concurrency: int) -> Generator[list[Played], None, None]:
     import ray
 
     crew = _Crew(job, pickled, concurrency)
     try:
         for batch in _batches(job, tickets, min(_BATCH, crew.portion)):
+            if not batch:
+                yield from crew.collect() if crew.pending else ()
+                continue
             while crew.pending and sum(crew.loads) + len(batch) > concurrency:
                 yield from crew.collect()
             crew.send(batch)

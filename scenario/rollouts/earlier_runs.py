@@ -7,8 +7,10 @@ from pathlib import Path
 
 from scenario.api.inner import program_of
 from scenario.core.outputs import written_whole
+from scenario.rollouts.course import Course
 from scenario.rollouts.edited_data import DataFiles
 from scenario.rollouts.jobs import Job, Ticket
+from scenario.rollouts.scores import earned
 from scenario.rollouts.summary import Summary, outcome_of
 from scenario.traces.files import BOM, Reader, is_json, is_torn, parse_trace
 from scenario.traces.inner import contents_of
@@ -36,10 +38,11 @@ class Finished:
 class Earlier:
     """Changes nothing until `mend`, so a file that is refused stays as it was."""
 
-    def __init__(self, path: Path, job: Job, summary: Summary, retry_invalid: bool) -> None:
+    def __init__(self, path: Path, job: Job, summary: Summary, retry_invalid: bool, course: Course | None) -> None:
         self.finished = Finished()
         self._path = path
         self._job = job
+        self._course = course
         self._parts = {digest: index for index, digest in enumerate(job.digests)}
         self._data: dict[int, DataFiles] = {}
         self._whole = 0  # Bytes before a torn line.
@@ -55,6 +58,8 @@ class Earlier:
                 self.finished.add(ticket)
                 summary._add(outcome_of(trace, job.parts[ticket.part].label))
                 summary.resumed += 1
+                if course:
+                    course.note(ticket, earned(trace))
 
     @property
     def needs_rewriting(self) -> bool:
@@ -90,6 +95,8 @@ class Earlier:
         ticket = Ticket(part, trace.seed, trace.member)
         if not self._job.has(ticket):
             raise _other_job(place, f"it is member {trace.member} of seed {trace.seed}, which this job does not play")
+        if self._course and not self._course.admits(ticket):
+            raise _other_job(place, f"an earlier line has seed {trace.seed} in another scenario or at another level")
         if ticket in self.finished:
             raise ScenarioError(f"{place}: an earlier line has this episode too, so the file is not from one rollout.")
         if difference := self._other_players(trace) or self._other_data(trace, part):

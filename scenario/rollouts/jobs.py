@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from scenario.agents.base import Agent, Seat
 from scenario.api.inner import altered, program_of
@@ -33,7 +33,12 @@ class Ticket(NamedTuple):
     member: int
 
 
+Tickets: TypeAlias = Iterator[Ticket | None]
+"""None means that the next ticket depends on an episode that is under way."""
+
+
 class Played(NamedTuple):
+    ticket: Ticket
     line: Line
     outcome: Outcome
 
@@ -125,4 +130,4 @@ class Job:
             )
         finally:
             await env.aclose()
-        return Played(line_of(trace), outcome_of(trace, part.label))
+        return Played(ticket, line_of(trace), outcome_of(trace, part.label))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import queue
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 
 from scenario.core import loop
-from scenario.rollouts.jobs import Job, Played, Ticket
+from scenario.rollouts.jobs import Job, Played, Ticket, Tickets
 
 # A start can build a world. Between a few of them, the requests under way must get the loop.
 _STARTS_AT_ONCE = 8
@@ -17,11 +17,12 @@ _STOP_SECONDS = 10.0
 class _Feeder:
     """Keeps `concurrency` episodes under way or unwritten, so a slow reader holds the run back and not its memory."""
 
-    def __init__(self, job: Job, tickets: Iterator[Ticket], concurrency: int) -> None:
+    def __init__(self, job: Job, tickets: Tickets, concurrency: int) -> None:
         self._job = job
         self._tickets = tickets
         self._slots = asyncio.Semaphore(concurrency)
         self._unread = asyncio.Semaphore(2 * concurrency)
+        self._read = asyncio.Event()
         self.results: queue.SimpleQueue[Played | BaseException | None] = queue.SimpleQueue()
         """Ends with None, or with what stopped the run, once no episode is under way."""
 
@@ -30,6 +31,10 @@ class _Feeder:
         try:
             async with asyncio.TaskGroup() as episodes:
                 for number, ticket in enumerate(self._tickets, 1):
+                    if ticket is None:
+                        self._read.clear()
+                        await self._read.wait()
+                        continue
                     await self._unread.acquire()
                     await self._slots.acquire()
                     episodes.create_task(self._play(ticket))
@@ -52,11 +57,12 @@ class _Feeder:
         self._slots.release()
 
     def mark_read(self, count: int) -> None:
+        self._read.set()
         for _ in range(count):
             self._unread.release()
 
 
-def play_here(job: Job, tickets: Iterator[Ticket], concurrency: int) -> Generator[list[Played], None, None]:
+def play_here(job: Job, tickets: Tickets, concurrency: int) -> Generator[list[Played], None, None]:
     """Episodes as they end. Closing it cancels those under way."""
     feeder = _Feeder(job, tickets, concurrency)
     running = asyncio.run_coroutine_threadsafe(feeder.run(), loop.background())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,16 @@ from typing import TypeAlias
 from scenario.core import loop
 from scenario.core.outputs import check_writable
 from scenario.errors import SimulationError
+from scenario.rollouts.course import Course
 from scenario.rollouts.earlier_runs import Earlier, Finished
-from scenario.rollouts.jobs import Job, Played, Ticket
+from scenario.rollouts.jobs import Job, Played, Tickets
 from scenario.rollouts.local import play_here
 from scenario.rollouts.output import Write, is_stream, locked, refuse_existing, writer
 from scenario.rollouts.summary import Summary, Tally
 from scenario.traces.lines import Writer
 from scenario_compiler.core.errors import ScenarioError
 
-Player: TypeAlias = Callable[[Iterator[Ticket], int], Generator[list[Played], None, None]]
+Player: TypeAlias = Callable[[Tickets, int], Generator[list[Played], None, None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,24 +46,34 @@ class Destination:
 
 
 def run(
-    job: Job, to: Destination, concurrency: int, ray: bool | str, progress: Callable[[Summary], object] | None
+    job: Job,
+    to: Destination,
+    concurrency: int,
+    ray: bool | str,
+    progress: Callable[[Summary], object] | None,
+    course: Course | None = None,
 ) -> Summary:
     tallies = {part.label: Tally() for part in job.parts}
-    summary = Summary(planned=job.count(), scenarios=tallies, group=job.group, pass_reward=job.pass_reward)
+    planned = len(job.seeds) * job.group if course else job.count()
+    summary = Summary(planned=planned, scenarios=tallies, group=job.group, pass_reward=job.pass_reward)
     unmet = loop.run(job.meet_servers())
     with contextlib.ExitStack() as stack:
+        if course:
+            stack.enter_context(course.undone_if_stopped())
         # A cluster that cannot be had must not cost the user a file.
         player = stack.enter_context(_player(job, ray))
-        write, finished = _open(stack, job, to, summary, unmet)
+        write, finished = _open(stack, job, to, summary, unmet, course)
         if progress:
             progress(summary)
-        tickets = (ticket for ticket in job.tickets() if ticket not in finished)
+        tickets = course.tickets(job.seeds, job.group) if course else (t for t in job.tickets() if t not in finished)
         for batch in stack.enter_context(contextlib.closing(player(tickets, concurrency))):
             try:
                 write([played.line for played in batch])
             finally:  # Ctrl+C lands after the write, which the summary should still count.
                 for played in batch:
                     summary._add(played.outcome)
+                    if course:
+                        course.note(played.ticket, played.outcome.earned)
             if progress:
                 progress(summary)
     return summary
@@ -77,7 +88,12 @@ def _player(job: Job, ray: bool | str) -> contextlib.AbstractContextManager[Play
 
 
 def _open(
-    stack: contextlib.ExitStack, job: Job, to: Destination, summary: Summary, unmet: SimulationError | None
+    stack: contextlib.ExitStack,
+    job: Job,
+    to: Destination,
+    summary: Summary,
+    unmet: SimulationError | None,
+    course: Course | None,
 ) -> tuple[Write, Finished]:
     path, finished, held = to.path, Finished(), set[str]()
     if path is None:
@@ -96,7 +112,7 @@ def _open(
     elif path.stat().st_size:
         if unmet:  # Without the model's name, there is no telling whether this is the same job.
             raise unmet
-        earlier = Earlier(path, job, summary, to.retry_invalid)
+        earlier = Earlier(path, job, summary, to.retry_invalid, course)
         held, finished = earlier.mend(), earlier.finished
         if earlier.needs_rewriting:  # A new file is in the old one's place.
             file.close()

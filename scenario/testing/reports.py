@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from scenario.core.wording import counted, printable
-from scenario.testing.results import Result
+from scenario.testing.results import AGENT, Result
 
 _WIDTH = len("perturbations")
 _MARKS = {"passed": "ok", "warning": "warn", "skipped": "skip", "failed": "FAIL"}
@@ -19,6 +19,8 @@ class Report(NamedTuple):
     results: list[Result]
     options: Sequence[str] = ()
     """The options of `scenario test` that the results depend on."""
+    agent_options: Sequence[str] = ()
+    """Those that only the check `agent` depends on."""
 
     def command(self, result: Result) -> str | None:
         if (seeds := result.rerun) is None:
@@ -26,7 +28,8 @@ class Report(NamedTuple):
         span = f"{seeds[0]}..{seeds[-1]}" if len(seeds) > 1 else str(seeds[0])
         only = [] if result.check in ("compile", "draw") else ["--only", result.check]
         file = f"./{self.file}" if self.file.startswith("-") else self.file
-        return shlex.join(["scenario", "test", file, "--seeds", span, *only, *self.options])
+        options = [*self.options, *(self.agent_options if result.check == AGENT else ())]
+        return shlex.join(["scenario", "test", file, "--seeds", span, *only, *options])
 
     def explained(self, result: Result) -> str:
         command = self.command(result)
@@ -48,8 +51,15 @@ def model_words(model: str | None, judge: str | None = None, options: Sequence[s
     """The options that name the models, with no key or password in them: reports end up in CI logs."""
     specs = {"--model": model, "--judge": judge}
     words = [word for option, spec in specs.items() if spec for word in (option, _public(spec))]
-    kept = [pair for pair in options if pair.partition("=")[0].strip() != "api_key"]
-    return words + [word for pair in kept for word in ("--model-option", pair)]
+    return words + _keyless("--model-option", options)
+
+
+def agent_words(agent: str, options: Sequence[str]) -> list[str]:
+    return ["--agent", _public(agent), *_keyless("--agent-option", options)]
+
+
+def _keyless(option: str, pairs: Sequence[str]) -> list[str]:
+    return [word for pair in pairs if pair.partition("=")[0].strip() != "api_key" for word in (option, pair)]
 
 
 def _public(spec: str) -> str:
@@ -62,10 +72,16 @@ def _public(spec: str) -> str:
 
 def summary(reports: Sequence[Report]) -> str:
     counts = Counter(result.status for report in reports for result in report.results)
-    return (
+    rates = [(report.file, result.pass_rate) for report in reports for result in report.results if result.pass_rate]
+    lines = []
+    for verdict in ("too easy", "too hard"):
+        if named := [f"  {rate.value:4.0%}  {printable(file)}" for file, rate in rates if rate.verdict == verdict]:
+            lines += [f"{verdict.capitalize()} for this agent:", *named, ""]
+    lines.append(
         f"{counted(len(reports), 'file')}: {counts['passed']} passed, {counts['failed']} failed, "
         f"{counts['skipped']} skipped, {counted(counts['warning'], 'warning')}"
     )
+    return "\n".join(lines)
 
 
 def as_data(reports: Sequence[Report]) -> dict[str, Any]:
@@ -78,6 +94,7 @@ def as_data(reports: Sequence[Report]) -> dict[str, Any]:
             "seeds": list(result.seeds),
             "command": report.command(result),
         }
+        | ({"pass_rate": result.pass_rate._asdict()} if result.pass_rate else {})
         for report in reports
         for result in report.results
     ]

@@ -11,6 +11,7 @@ from scenario.core.wording import counted
 Status = Literal["passed", "warning", "skipped", "failed"]
 
 FULL = 1 - 1e-9  # A weighted mean of ones may fall a rounding error short.
+AGENT = "agent"
 
 
 class Outcome(NamedTuple):
@@ -24,6 +25,17 @@ class Outcome(NamedTuple):
     """What a blind guess would earn."""
 
 
+class PassRate(NamedTuple):
+    """What the check `agent` measured."""
+
+    value: float
+    low: float
+    high: float
+    seeds: int
+    invalid: int
+    verdict: str | None
+
+
 @dataclass(frozen=True, slots=True)
 class Result:
     check: str
@@ -34,6 +46,7 @@ class Result:
     """Those that failed, warned or were skipped. The message is about the first."""
     rerun: range | None = None
     """The seeds with which it shows again."""
+    pass_rate: PassRate | None = None
 
 
 def summed(check: str, outcomes: Sequence[Outcome], passed: str, rerun: range | None = None) -> Result:

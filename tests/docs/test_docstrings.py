@@ -11,14 +11,15 @@ import pytest
 import scenario
 from scenario.adapters.trl import Factory
 from scenario.replays.player import Replay
+from scenario.rollouts.curriculum import Lesson, Standing
 from scenario.rollouts.scores import Measure
 from scenario.rollouts.summary import Summary, Tally
 from tests.support.docstrings import run_examples
 
 # These need extras that `make test` lacks. Their text is checked here, and their examples run in their own suites.
-APART = {"trl.dataset", "verifiers.ScenarioEnv", "verifiers.ScenarioTaskset"}
-APART |= {"skyrl.ScenarioEnv", "verl.ScenarioAgentLoop", "verl.write_dataset"}
-RETURNED = [Factory, Measure, Replay, Summary, Tally]
+APART = {"trl.dataset", "trl.follow_curriculum", "verifiers.ScenarioEnv", "verifiers.ScenarioTaskset"}
+APART |= {"inspect.scenario_task", "skyrl.ScenarioEnv", "verl.ScenarioAgentLoop", "verl.write_dataset"}
+RETURNED = [Factory, Lesson, Measure, Replay, Standing, Summary, Tally]
 PLUGINS = [getattr(scenario.plugins, name) for name in scenario.plugins.__all__]
 
 

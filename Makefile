@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 # Suites that need more than `make test` installs. `make test-NAME` runs tests/NAME with the extra NAME, on its own.
-APART := browser ray openenv verifiers skyrl verl
+APART := browser ray openenv verifiers inspect skyrl verl
 
 .PHONY: demo test lint bench test-packaging test-mcp-memory test-engines test-trl
 

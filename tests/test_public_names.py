@@ -9,6 +9,7 @@ import pytest
 
 import scenario
 import scenario.models
+import scenario.recipe
 from tests.support.scripted import source
 
 CORE = """CompileError Compiled Curriculum Diagnostic Env EvaluationError Scenario ScenarioError SimulationError Start
@@ -25,7 +26,9 @@ ADAPTERS = {
 }
 
 
-@pytest.mark.parametrize(("module", "names"), [(scenario, CORE), (scenario.models, MODELS)])
+@pytest.mark.parametrize(
+    ("module", "names"), [(scenario, CORE), (scenario.models, MODELS), (scenario.recipe, "Corpus Reward")]
+)
 def test_a_package_exports_just_these(module, names):
     assert [getattr(module, name).__name__ for name in module.__all__] == names.split()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import scenario
+import scenario.recipe
 from scenario.adapters.trl import Factory
 from scenario.replays.player import Replay
 from scenario.rollouts.curriculum import Lesson, Standing
@@ -17,7 +18,7 @@ from scenario.rollouts.summary import Summary, Tally
 from tests.support.docstrings import run_examples
 
 # These need extras that `make test` lacks. Their text is checked here, and their examples run in their own suites.
-APART = {"trl.dataset", "trl.follow_curriculum", "verifiers.ScenarioEnv", "verifiers.ScenarioTaskset"}
+APART = {"Corpus", "trl.dataset", "trl.follow_curriculum", "verifiers.ScenarioEnv", "verifiers.ScenarioTaskset"}
 APART |= {"inspect.scenario_task", "skyrl.ScenarioEnv", "verl.ScenarioAgentLoop", "verl.write_dataset"}
 RETURNED = [Factory, Lesson, Measure, Replay, Standing, Summary, Tally]
 PLUGINS = [getattr(scenario.plugins, name) for name in scenario.plugins.__all__]
@@ -29,9 +30,10 @@ def declared(source):
 
 def public():
     """Each name's syntax tree, and its value where this environment can run it."""
-    packages = (scenario, scenario.models)
+    packages = (scenario, scenario.models, scenario.recipe)
     for value in dict.fromkeys([*(getattr(m, name) for m in packages for name in m.__all__), *RETURNED, *PLUGINS]):
-        yield value.__name__, declared(Path(inspect.getfile(value)).read_text("utf-8"))[value.__name__], value
+        name = value.__name__
+        yield name, declared(Path(inspect.getfile(value)).read_text("utf-8"))[name], None if name in APART else value
     for path in sorted(Path(scenario.__file__).parent.glob("adapters/[a-z]*.py")):
         source = path.read_text("utf-8")
         for name in ast.literal_eval(re.search(r"(?m)^__all__.* = (.*)", source)[1]):

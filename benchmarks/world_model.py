@@ -32,8 +32,8 @@ TOKEN_BUDGET = 560
 LONGEST_TRUTH = 240  # Characters, so that each real observation of the test fits in NEW_TOKENS.
 NEW_TOKENS = 160
 ROWS_A_FAMILY = 5
-SEEDS = {"trajectories": "0..1", "turns": "2..2", "rl": "3..3"}
-COMMON = "--use_cpu --bf16 True --gradient_checkpointing False --save_strategy no --seed 0 --disable_tqdm True"
+SEEDS = {"trajectories": "0..0", "turns": "1..1", "rl": "2..2"}
+COMMON = "--use_cpu --bf16 False --gradient_checkpointing False --save_strategy no --seed 0 --disable_tqdm True"
 SFT = "--num_train_epochs 1 --per_device_train_batch_size 1 --warmup_steps 5 --logging_steps 10"
 STAGES = {
     "trajectories": f"{SFT} --learning_rate 3e-4",
@@ -59,7 +59,7 @@ def write(path: Path, rows: list[Row]) -> None:
 
 
 def exported(folder: Path, split: str, seeds: str) -> list[Row]:
-    """The first turns of the mcp families' solutions. Their prompts have some 6,000 tokens, of which the opening is kept."""
+    """The first turns of the mcp families' solutions. Only the opening of each 6,000-token system prompt is kept."""
     traces, rows = folder / "traces.jsonl", folder / "export.jsonl"
     run("-m", "scenario", "rollout", f"std.catalogue.{split}", "--seeds", seeds, "-o", traces, "--overwrite")
     rows.unlink(missing_ok=True)
@@ -97,7 +97,7 @@ def train(stage: str, start: str | None, folder: Path) -> None:
 
 
 def bench(name: str, stage: str | None, folder: Path) -> None:
-    options = ["temperature=0", f"max_tokens={NEW_TOKENS}", "dtype=bfloat16", "max_batch=32"]
+    options = ["temperature=0", f"max_tokens={NEW_TOKENS}", "dtype=float32", "max_batch=32"]
     model = ["--model", f"hf:{folder / stage if stage else SMALL_MODEL}", *(f"--model-option={one}" for one in options)]
     kept = ["-o", folder / f"{name}.results.jsonl", "--overwrite", "--format", "json"]
     (folder / f"{name}.report.json").write_text(run("-m", "scenario", "bench", folder / "test.jsonl", *model, *kept))

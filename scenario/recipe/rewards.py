@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
@@ -14,13 +13,11 @@ from scenario.errors import SimulationError
 from scenario.models import ModelSpec, WorldModel, shared_model
 from scenario.models.control_tokens import unescape
 from scenario.models.messages import Completion, Message
-from scenario.probes.bench.matches import _f1, _leaves, _plain, match
+from scenario.probes.bench.matches import match
 from scenario.probes.judge import judged_against
 from scenario.probes.pool import Pool
 from scenario.runtime.replies import CLOSE, Reading, read_reply
 from scenario_compiler.core.errors import ScenarioError
-from scenario_compiler.core.quoting import unfenced
-from scenario_compiler.effects.base import parsed
 
 CONCURRENCY = 64
 _MOST_FAILED_BATCHES = 5
@@ -139,14 +136,7 @@ def prediction_in(completion: Completion, messages: Sequence[Message]) -> Readin
 
 def rule(prediction: str, truth: str) -> float:
     """The format earns nothing, nor does a value's place in a list: words that are added could improve either."""
-    found = match(prediction, truth)
-    values = [parsed(unfenced(_plain(text))) for text in (prediction, truth)]
-    shared = found.fields
-    if None not in values:
-        shared = _f1(
-            *(Counter((tuple(k for k in p if isinstance(k, str)), *r) for p, *r in _leaves(v)) for v in values)
-        )
-    return (found.exact + shared) / 2
+    return (match(prediction, truth).exact + match(prediction, truth, ordered=False).fields) / 2
 
 
 async def rubric(judge: WorldModel, prediction: str, truth: str) -> float:

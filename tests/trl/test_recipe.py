@@ -1,6 +1,5 @@
 """A step of each stage, by the recipe's own script, with real trainers on a CPU."""
 
-import json
 import runpy
 
 import pytest
@@ -18,6 +17,8 @@ from tests.support.scripted import EXAMPLES, tagged
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ONE_STEP = "--use_cpu --bf16 False --gradient_checkpointing False --max_steps 1 --save_strategy no --logging_steps 1"
 MODELS = f"""
+import json
+
 def teacher(messages):
     return {"<think>I counted them.</think>" + tagged("3 jars")!r}
 
@@ -25,7 +26,7 @@ def judge(messages):
     graded = messages[-1]["content"].rpartition("```json")[2]
     if "down" in graded:
         raise ConnectionError("refused")
-    return {json.dumps(dict.fromkeys(DIMENSIONS, 5))!r} if "3 jars" in graded else {json.dumps(dict.fromkeys(DIMENSIONS, 2))!r}
+    return json.dumps(dict.fromkeys({list(DIMENSIONS)!r}, 5 if "3 jars" in graded else 2))
 """
 
 train = runpy.run_path(str(EXAMPLES / "train_world_model.py"))["train"]

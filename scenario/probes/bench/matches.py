@@ -25,13 +25,14 @@ class Match(NamedTuple):
     fields: float
 
 
-def match(prediction: str, truth: str) -> Match:
+def match(prediction: str, truth: str, *, ordered: bool = True) -> Match:
+    """Unless `ordered`, a value of JSON counts anywhere in its list."""
     prediction, truth = _plain(prediction), _plain(truth)
     if (real := parsed(unfenced(truth))) is None:
         return Match(prediction == truth, _same_form(prediction, truth), _f1(_lines(prediction), _lines(truth)))
     if (value := parsed(unfenced(prediction))) is None:
         return Match(False, False, 0.0)
-    ours, theirs = Counter(_leaves(value)), Counter(_leaves(real))
+    ours, theirs = Counter(_leaves(value, ordered)), Counter(_leaves(real, ordered))
     return Match(ours == theirs, _same_shape(value, real), _f1(ours, theirs))
 
 
@@ -54,7 +55,7 @@ def _kind(value: Any) -> type:
     return float if type(value) is int else type(value)
 
 
-def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[Hashable]:
+def _leaves(value: Any, ordered: bool, path: tuple[str | int, ...] = ()) -> Iterator[Hashable]:
     """Each has its kind, since Python takes `true` for 1."""
     if not isinstance(value, dict | list):
         yield path, _kind(value), value
@@ -62,7 +63,7 @@ def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[Hashable]:
         yield path, _kind(value)
     else:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, key))
+            yield from _leaves(item, ordered, (*path, key) if ordered or isinstance(value, dict) else path)
 
 
 def _same_shape(value: Any, real: Any) -> bool:

@@ -20,6 +20,8 @@ NAMES = [
     "retail",
     "services",
     "openapi",
+    "questions",
+    "curriculum",
 ]
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from scenario.models import world_model
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_TOKENS = 48
 WINDOW = 4096
+DTYPE = "float32"  # On a processor with no instructions for bfloat16, that type is several times slower.
 SAMPLING = {"max_tokens": MAX_TOKENS, "temperature": 0.7}
 PACKAGES = {"hf": "transformers", "vllm": "vllm", "vllm-serve": "vllm"}
 ENGINES = os.environ.get("SCENARIO_ENGINES", "").replace(",", " ").split() or list(PACKAGES)
@@ -71,7 +72,7 @@ def model(engine, tmp_path_factory):
             served.streaming_twin = stack.enter_context(world_model(url, stream=True, **SAMPLING))
             yield served
         else:
-            yield stack.enter_context(world_model(f"{engine}:{MODEL}", max_model_len=WINDOW, **SAMPLING))
+            yield stack.enter_context(world_model(f"{engine}:{MODEL}", max_model_len=WINDOW, dtype=DTYPE, **SAMPLING))
 
 
 @contextlib.contextmanager
@@ -79,7 +80,7 @@ def vllm_serve(log):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "vllm.entrypoints.cli.main", "serve", MODEL, "--host=127.0.0.1", f"--port={port}"]
-    command += ["--enforce-eager", "--dtype=bfloat16", f"--max-model-len={WINDOW}"]
+    command += ["--enforce-eager", f"--dtype={DTYPE}", f"--max-model-len={WINDOW}"]
     command += [f"--kv-cache-memory-bytes={1 << 30}", "--enable-prompt-tokens-details"]
     with log.open("w") as output:
         server = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, start_new_session=True)

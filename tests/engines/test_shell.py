@@ -25,8 +25,7 @@ def test_the_model_plays_one_program_in_a_pipe_and_the_trace_replays(model):
 
     results = asyncio.run(group())
     played = [(env, env.state["files"]["/root/raw"]) for env in results if not isinstance(env, str)]
-    print(results, [raw for _, raw in played])
-    assert any(raw for _, raw in played)
+    assert any(raw for _, raw in played), results
     for env, raw in played:
         (turn,) = env.trace.turns
         assert f"{LINE}\nbefore\n{raw.encode().upper().decode()}after\n" in turn.observation

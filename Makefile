@@ -39,7 +39,8 @@ bench: $(VENV)/.bench
 test-engines test-trl: test-%:
 	python -m pytest tests/$*
 
-.PHONY: $(addprefix test-,$(APART))
+.PHONY: test-apart $(addprefix test-,$(APART))
+test-apart: $(addprefix test-,$(APART))
 $(addprefix test-,$(APART)): test-%: .venv-%/.ready
 	.venv-$*/bin/python -m pytest tests/$*
 

@@ -51,7 +51,7 @@ def run(seed: int, design: Design) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path)
-    parser.add_argument("--plot", type=Path, default=Path("learning.svg"), help="the file for the curves")
+    parser.add_argument("--plot", type=Path, default=Path("learning.png"), help="the file for the curves")
     parser.add_argument("seeds", nargs="*", type=int)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

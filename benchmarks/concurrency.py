@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
+import gc
 import itertools
 import multiprocessing
 import re
 import resource
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -17,9 +19,10 @@ import aiohttp
 
 import scenario
 from benchmarks.measuring import EXAMPLES, row, table
+from scenario.cli.process import tuned
 from tests.support.server import StandIn
 
-EPISODES, TURNS, DELAY = 1024, 10, 2.0
+EPISODES, DELAY = 1024, 2.0
 DESK = scenario.load(EXAMPLES / "refund_desk.scn")
 SEEDS = itertools.count()
 
@@ -29,11 +32,28 @@ def notes(body: dict[str, Any]) -> str:
     return f"<predicted_observation>{order}: the box arrived crushed.</predicted_observation>"
 
 
-def serve(pipe: Connection) -> None:
+@contextlib.contextmanager
+def server_here(requests: int) -> Iterator[str]:
     with StandIn(notes, delay=DELAY, record=False) as server:
-        pipe.send(server.url)
+        yield server.url
+    assert server.count == requests, "some reply was shared or sent again"
+
+
+def serve(pipe: Connection, requests: int) -> None:
+    with server_here(requests) as url:
+        pipe.send(url)
         pipe.recv()
-        pipe.send(server.count)
+
+
+@contextlib.contextmanager
+def server_apart(requests: int) -> Iterator[str]:
+    here, there = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=serve, args=(there, requests), daemon=True)
+    process.start()
+    yield here.recv()
+    here.send("stop")
+    process.join()
+    assert process.exitcode == 0
 
 
 async def in_own_loop(url: str, episodes: int, turns: int) -> None:
@@ -79,19 +99,22 @@ def next_seeds(count: int) -> list[int]:
     return list(itertools.islice(SEEDS, count))
 
 
+def rate(client: Callable[..., Any], server: Callable[..., Any], turns: int) -> float:
+    with server(EPISODES * turns + 1) as url:
+        asyncio.run(client(url, 1, 1))  # Imports are not the rate.
+        gc.collect()
+        start = time.perf_counter()
+        asyncio.run(client(url, EPISODES, turns))
+        return EPISODES * turns / (time.perf_counter() - start)
+
+
 if __name__ == "__main__":
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 8192) if hard > 0 else 8192, hard))
-    here, there = multiprocessing.Pipe()
-    multiprocessing.Process(target=serve, args=(there,), daemon=True).start()
-    address, rates = here.recv(), {}
-    for name, client in {"Bare aiohttp": bare, "`astep`": in_own_loop, "`rollout`": by_rollout}.items():
-        asyncio.run(client(address, 1, 1))  # Imports are not the rate.
-        start = time.perf_counter()
-        asyncio.run(client(address, EPISODES, TURNS))
-        rates[name] = EPISODES * TURNS / (time.perf_counter() - start)
-    here.send("stop")
-    assert here.recv() == len(rates) * (EPISODES * TURNS + 1), "some reply was shared or sent again"
-    table("Client", "Replies a second", "Share")
-    for name, rate in rates.items():
-        row(name, f"{rate:.0f}", f"{rate / rates['Bare aiohttp']:.0%}")
+    table("Turns", "Server's process", "Collector", "Bare aiohttp: replies a second", "`astep`", "`rollout`")
+    for turns in (3, 10):
+        for place, server in {"Another": server_apart, "The same": server_here}.items():
+            for collector, settings in {"Default": contextlib.nullcontext, "Tuned": tuned}.items():
+                with settings():
+                    base, *ours = (rate(client, server, turns) for client in (bare, in_own_loop, by_rollout))
+                row(turns, place, collector, f"{base:.0f}", *(f"{each / base:.0%}" for each in ours))

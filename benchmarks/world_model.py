@@ -140,9 +140,8 @@ STEPS: dict[str, Callable[[Path], None]] = {
     "before": partial(bench, "before", None),
     "trajectories": partial(train, "trajectories", None),
     "turns": partial(train, "turns", "trajectories"),
-    "after_sft": partial(bench, "after_sft", "turns"),
     "rl": partial(train, "rl", "turns"),
-    "after_rl": partial(bench, "after_rl", "rl"),
+    "after": partial(bench, "after", "rl"),
 }
 
 

@@ -10,6 +10,7 @@ from scenario_compiler.schema.validation import JsonSchema, follow
 __all__: list[str] = []
 
 _PASSED_ON = {"type", "description", "default", "enum", "format", "required"}
+_OF_PARAMETERS = ["properties", "required", "additionalProperties"]
 _DEFINITIONS = {"$defs", "definitions"}
 _MOST_REFERENCES = 200  # Definitions that each use the next one twice would otherwise fill the memory.
 
@@ -18,7 +19,7 @@ def portable(description: str, parameters: JsonSchema) -> tuple[str, JsonSchema]
     """A tool's description and parameters, with nothing left that a provider would drop."""
     writer = _Writer(parameters)
     schema = writer.write(parameters, ("#",))
-    own = {key: schema.pop(key) for key in ("properties", "required", "additionalProperties") if key in schema}
+    own = {key: schema.pop(key) for key in _OF_PARAMETERS if key in schema}
     told = schema.pop("description", "")
     rest = {key: value for key, value in schema.items() if key != "type"}
     if "$ref" in json.dumps([told, own]):

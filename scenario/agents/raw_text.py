@@ -52,7 +52,8 @@ def _parts(text: str, schemas: Mapping[str, JsonSchema]) -> tuple[str, str, list
     thought, closing, after = text.partition("</think>")
     if calls := _bare(after, schemas):
         return apart(thought + closing)[0], "", calls
-    mark, found, rest, done, broken = secrets.token_hex(8), [], [], 0, 0
+    found: list[tuple[str, list[Call]]] = []
+    mark, rest, done, broken = secrets.token_hex(8), [], 0, 0
     for start in _START.finditer(text):
         if start.start() < done or broken > _MOST_BROKEN:
             continue

@@ -98,7 +98,7 @@ class Reward:
         self.unjudged += sum(missing)
         if log_metric and pairs:
             # Every process must log the same names, since TRL gathers each one.
-            metrics = {"rule": rules, "untagged": [pair is None for pair in pairs]}
+            metrics: dict[str, Sequence[float]] = {"rule": rules, "untagged": [pair is None for pair in pairs]}
             if self._judge:
                 metrics |= {"rubric": [s for s in graded if s is not None] or [math.nan], "unjudged": missing}
             for name, values in metrics.items():

@@ -78,7 +78,7 @@ class Job:
     def _digest(self, part: Part) -> str:
         sources = sorted(text for key, text in program_of(part.scenario).files.contents.items() if key[:7] == "source:")
         sampling = [player and getattr(player, "sampling", {}) for player in (self.agent, self.model, self.judge)]
-        facts = [sources, part.scenario.params, self.control, self.share, self.invalid_reward, sampling]
+        facts: list[object] = [sources, part.scenario.params, self.control, self.share, self.invalid_reward, sampling]
         facts += [part.without] if part.without else []
         return blake2b(json.dumps(facts, sort_keys=True, default=str).encode(), digest_size=8).hexdigest()
 

@@ -197,7 +197,7 @@ class Prompt:
     def _tool(self, tool: Tool) -> dict[str, object]:
         note = _USERS_OWN if tool.name in self.instance.binding.user_tools else ""
         description = "\n\n".join(filter(None, [f"{note}{tool.description}", *_habits(tool)]))
-        return _definition(tool.name, description, self._schema(tool), tool.returns and tool.returns.schema)
+        return _definition(tool.name, description, self._schema(tool), tool.returns.schema if tool.returns else None)
 
     def _examples(self) -> Iterator[dict[str, str]]:
         for example in self.program.analysis.each(nodes.Example):

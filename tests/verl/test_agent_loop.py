@@ -201,9 +201,8 @@ def test_a_rollout_with_no_room_is_scored_on_its_state(run):
     run.config.data.max_response_length = 70
     counting = written(call("reset"))
     stored = run.group([counting, "done" + " " * 900 + "!" * 900], [counting, written(call("unknown"))[:-25]])
-    assert [(rollout.reward, rollout.extra_fields["reward_extra_info"]["truncated"]) for rollout in stored] == [
-        (0.5, 1)
-    ] * 2
+    outcomes = [(rollout.reward, rollout.extra_fields.data["reward_extra_info"]["truncated"]) for rollout in stored]
+    assert outcomes == [(0.5, 1)] * 2
     assert all(len(rollout.responses) <= 70 and rollout.response_mask[-1] == 1 for rollout in stored)
     assert [trace.reply for trace in scenario.read_traces("traces.jsonl")] == ["", ""]
 
